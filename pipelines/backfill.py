@@ -20,12 +20,12 @@ def run(call: Call) -> int:
 
     from pipelines.cli.launch import launch
     from pipelines.cli.results import report_backfill
-    from transforms.graphs import backfill_graph
     from transforms.nodes.sessions import find_captures
+    from transforms.session_graphs import backfill_graph
 
     templates.check_output(call, options, template)
     find = partial(find_captures, template, options)
-    graph = backfill_graph(find, template, options.output, reading)
+    graph = partial(backfill_graph, find, template, options.output, reading)
     outcomes = launch(graph, call.beam_flags, call.options(Logging).verbose)
     return report_backfill(COMMAND, outcomes, started)
 

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from itertools import chain, repeat
 
 from pipelines.cli import live, templates
@@ -35,17 +36,17 @@ def _continuing(_name: str, config: NodeConfig) -> NodeConfig:
 
 def _launch(call: Call, template: Template) -> dict[tuple[str, str], Outcome]:
     from pipelines.cli.launch import launch
-    from transforms.graphs import session_graph, stream_graph
     from transforms.nodes.sessions import session
+    from transforms.session_graphs import session_graph, stream_graph
 
     options, reading, mode = call.options(SessionRun), call.options(ReadOptions), call.options(Live)
     capture = replace(session(template, options.input, options.output), live=mode.on)
     templates.check_output(call, options, template)
     if mode.streaming:
         filters = [node for node in template.nodes if isinstance(node.config, FilterConfig)]
-        graph = stream_graph(capture, reading, mode, filters, options.output)
+        graph = partial(stream_graph, capture, reading, mode, filters, options.output)
     else:
-        graph = session_graph(capture, template, options.output, reading)
+        graph = partial(session_graph, capture, template, options.output, reading)
     return launch(graph, call.beam_flags, call.options(Logging).verbose, mode)
 
 

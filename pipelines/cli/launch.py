@@ -5,7 +5,9 @@ from __future__ import annotations
 import logging
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 import apache_beam as beam
@@ -15,28 +17,48 @@ from pipelines.cli import tuning
 from pipelines.cli.beam_flags import runner_of
 from pipelines.cli.command import INTERRUPTED
 from pipelines.cli.terminal import Watcher, say, watching
+from transforms import crew_runner
 from transforms.conclude import Conclude
 from transforms.config.commands import Live
 from transforms.core import files
+from transforms.core.crew import Crew, can_fork
 from transforms.core.errors import ConfigError, SimhydrateError
 from transforms.graphs import Graph
-from transforms.local import local_pipeline
+from transforms.local import crew_pipeline, local_pipeline, workers
 from transforms.store.outcome import Outcome
 
 
 def launch(
-    graph: Graph, flags: Sequence[str], verbose: bool, live: Live | None = None
+    prepare: Callable[[], Graph], flags: Sequence[str], verbose: bool, live: Live | None = None
 ) -> dict[tuple[str, str], Outcome]:
-    """By capture and output. Workers in other processes log their outcomes instead."""
-    tuning.imported()
+    """By capture and output. Workers of other runners log their outcomes instead.
+
+    `prepare` checks the job and gives its graph. That may start threads, so the fork comes first.
+    """
     _set_logging(verbose)
+    tuning.imported()
     runner, live = runner_of(flags), live or Live()
-    with watching(not (live.on or verbose or runner)) as watcher:
-        if runner:
-            _run_remotely(graph, [*flags, *_streaming(runner, live)], watcher, verbose)
-        else:
-            _run_locally(graph, flags, watcher)
+    crew = None if runner else _crew(flags)
+    try:
+        graph = prepare()
+        with watching(not (live.on or verbose or runner)) as watcher:
+            if runner:
+                _run_remotely(graph, [*flags, *_streaming(runner, live)], watcher, verbose)
+            else:
+                _run_locally(graph, flags, watcher, crew)
+    finally:
+        if crew:
+            crew.stop()
     return watcher.outcomes
+
+
+def _crew(flags: Sequence[str]) -> Crew | None:
+    """None where the work has to be shared among threads instead."""
+    if not (crew_runner.SUPPORTED and can_fork()):
+        return None
+    count = workers(flags)
+    tuning.share_cores(count)
+    return Crew(count - 1, partial(import_module, "polars"))
 
 
 def _streaming(runner: str, live: Live) -> list[str]:
@@ -54,12 +76,15 @@ def _set_logging(verbose: bool) -> None:
         warnings.filterwarnings("ignore", module=r"apache_beam|google")
 
 
-def _run_locally(graph: Graph, flags: Sequence[str], watcher: Watcher) -> None:
-    pipeline, watcher.retries = local_pipeline(flags), False
+def _run_locally(graph: Graph, flags: Sequence[str], watcher: Watcher, crew: Crew | None) -> None:
+    pipeline = crew_pipeline(crew, flags) if crew else local_pipeline(flags)
+    watcher.retries = False
     graph(pipeline) | Conclude(fail=False)
     try:
         pipeline.run().wait_until_finish()
     except BaseException as error:
+        if crew:
+            crew.stop()
         for folder in list(watcher.folders):
             files.remove_folder(folder)
         if isinstance(error, KeyboardInterrupt):

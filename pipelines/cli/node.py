@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
@@ -123,15 +124,17 @@ def _sample_name(config: Any) -> str:
 def _on_beam(call: Call, node: Node) -> dict[tuple[str, str], Outcome]:
     from pipelines.cli.beam_flags import runner_of
     from pipelines.cli.launch import launch
-    from transforms.graphs import node_graph, stream_graph
+    from transforms.graphs import node_graph
     from transforms.store.publish import check_writable
 
     mode = call.options(Live)
     capture = node.capture(mode.on)
     if mode.streaming:
-        graph = stream_graph(capture, node.reading, mode)
+        from transforms.session_graphs import stream_graph
+
+        graph = partial(stream_graph, capture, node.reading, mode)
     else:
-        graph = node_graph(capture, node.reading)
+        graph = partial(node_graph, capture, node.reading)
     if not runner_of(call.beam_flags):
         check_writable(node.output, node.config)
     return launch(graph, call.beam_flags, call.options(Logging).verbose, mode)

@@ -13,7 +13,7 @@ class Listener:
     """Called from any thread."""
 
     retries = True
-    """Whether the runner may try a step again."""
+    """Whether the runner may try a step again. One that does not also starts tasks in order."""
 
     def expect(self, phase: str, amount: int) -> None:
         """More work has come to light."""

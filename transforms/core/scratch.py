@@ -55,7 +55,7 @@ class Scratch:
 
     folder: str
     disposable: bool = False
-    """Whether no step will run again, so that a part may go as soon as it has been copied."""
+    """Whether no step will run again, so that joining parts may use them up."""
 
     def create(self) -> tuple[str, BinaryIO]:
         """A new file's path, and its stream, which the caller closes. It may not be seekable."""

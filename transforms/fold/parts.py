@@ -14,6 +14,7 @@ from transforms.core import binary
 from transforms.core.job import Segment
 from transforms.core.scratch import Scratch, Span
 from transforms.core.tally import Tally
+from transforms.core.tapes import Turn
 from transforms.fold.buckets import Bucket
 from transforms.fold.current import current, warn_of_shared_ids
 from transforms.fold.document import ENTITY_SEPARATOR, Document, Extent, Series
@@ -56,23 +57,23 @@ class Part(NamedTuple):
 
 
 def render_part(
-    state: State, bucket: Bucket, keep: bool, config: EntitiesConfig, scratch: Scratch, tally: Tally
+    state: State, bucket: Bucket, keep: bool, config: EntitiesConfig, turn: Turn, tally: Tally
 ) -> Part:
-    run = write_run(state, scratch, lasting=True).file if keep else None
+    run = write_run(state, turn.scratch, lasting=True).file if keep else None
     if bucket.window:
-        return Part(_window(state, bucket.low[0], config, scratch), 0, run)
+        return Part(_window(state, bucket.low[0], config, turn.scratch), 0, run)
     count = int(firsts(state.latest.entity).sum())
-    return Part(_entities(state, config, scratch, tally), count, run)
+    return Part(_entities(state, config, turn, tally), count, run)
 
 
-def _entities(state: State, config: EntitiesConfig, scratch: Scratch, tally: Tally) -> Span:
+def _entities(state: State, config: EntitiesConfig, turn: Turn, tally: Tally) -> Span:
     """Whole entities, each after ENTITY_SEPARATOR."""
     document = DOCUMENTS[config.output_format]
     bounds = np.append(state.latest.entity[firsts(state.latest.entity)], len(state.keys))
     lists, extents = zip(*(_lists(s, state.history, bounds) for s in document.series), strict=True)
     *before, after = _surround(state.latest, extents, config, tally)
     texts = [text for pair in zip(before, lists, strict=True) for text in pair]
-    return scratch.write([binary.joined(binary.concat(ENTITY_SEPARATOR, *texts, after))])
+    return turn.write_bytes(binary.joined(binary.concat(ENTITY_SEPARATOR, *texts, after)).data)
 
 
 def _lists(series: Series, history: Sorted, bounds: np.ndarray) -> tuple[pa.Array, Extent]:

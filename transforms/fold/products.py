@@ -11,12 +11,14 @@ import tempfile
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
 from transforms.config.checks import settle
 from transforms.config.nodes import EntitiesConfig
+from transforms.config.outputs import is_store
 from transforms.core import progress
 from transforms.core.audience import Output, narrow, path_of
 from transforms.core.errors import ConfigError
@@ -26,16 +28,19 @@ from transforms.core.product import Product
 from transforms.core.rejects import spool
 from transforms.core.scratch import Scratch, Span
 from transforms.core.tally import Tally
+from transforms.core.tapes import Tape, Turn, begin
 from transforms.fold import kept
 from transforms.fold.buckets import Bucket
 from transforms.fold.frames import observe_frames
-from transforms.fold.parts import Part, render_part
 from transforms.fold.pdus import observe_pdus
 from transforms.fold.query import check_filter
 from transforms.fold.runs import Run, Stretch, write_run
 from transforms.fold.shares import Folded, Share, shares_of
 from transforms.fold.state import State, fold
 from transforms.store.publish import recorded, scratch_for
+
+if TYPE_CHECKING:
+    from transforms.fold.parts import Part
 
 _AFTER_BATCHES = 1 << 62  # Numbers the products that no batch stands behind.
 
@@ -66,7 +71,7 @@ class Unrendered(NamedTuple):
     keep: bool
 
 
-Note = Outline | Unrendered | Part
+Note: TypeAlias = "Outline | Unrendered | Part"
 
 
 def check_config(config: EntitiesConfig) -> None:
@@ -115,20 +120,33 @@ class Folding:
         merged = self.config.incremental and bool(new) and kept.should_merge(prior, len(new))
         with caught(tally, path or ""):
             runs = kept.kept_runs(prior, path or "")
-            shares = list(shares_of(runs + new, head, merged)) if new else []
+            shares = (
+                list(shares_of(runs + new, head, merged, partial(self._tape, head))) if new else []
+            )
         progress.listener.expect(progress.WRITING, len(shares))
         outline = Outline(path, tuple(run.file for run in new), merged)
         return self._product(head, outline, tally), shares
 
+    def _tape(self, head: BatchHead) -> Tape | None:
+        from transforms.fold.parts import DOCUMENTS
+
+        if (path := self._path(head)) is None or self.config.filter is not None:
+            return None
+        opening = DOCUMENTS[settle(self.config, path).output_format].opening
+        # The opening's last byte takes the place of the comma before the first entity.
+        return begin(self._scratch(head), len(opening) - 1, is_store(path))
+
     def finish(self, number: int, folded: Folded) -> Product:
         """Renders the bucket with this number, or stores it if the output is not known."""
-        (head, bucket, keep), tally = folded.task, Tally().add(folded.tally)
+        from transforms.fold.parts import render_part  # It imports Polars, which `stage` need not.
+
+        (head, bucket, keep, tape), tally = folded.task, Tally().add(folded.tally)
         path, scratch = self._path(head), self._scratch(head)
         note: Note | None = None
-        with caught(tally, scratch.folder):
+        with caught(tally, scratch.folder), Turn(scratch, tape, number) as turn:
             if folded.state is not None and path is not None:
                 config = settle(self.config, path)
-                note = render_part(folded.state, bucket, keep, config, scratch, tally)
+                note = render_part(folded.state, bucket, keep, config, turn, tally)
             elif folded.state is not None:
                 run = write_run(folded.state, scratch, lasting=False)
                 stretch = run.stretch(bucket.low, bucket.high)

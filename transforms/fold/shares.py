@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from transforms.core.faults import caught
 from transforms.core.packets import BatchHead
 from transforms.core.tally import Tally
+from transforms.core.tapes import Tape
 from transforms.fold.buckets import Bucket, cut
 from transforms.fold.runs import Run, Stretch, read_stretch
 from transforms.fold.state import Partial, State, merge
@@ -19,18 +20,23 @@ class Task(NamedTuple):
     bucket: Bucket
     keep: bool
     """Whether the bucket's state is to be written for the node store."""
+    tape: Tape | None
 
 
 Share = Task | Stretch
 """A bucket has one task, and a stretch of each run that reaches into it."""
 
 
-def shares_of(runs: Sequence[Run], head: BatchHead, keep: bool) -> Iterator[list[Share]]:
-    """Each bucket's shares, in output order."""
-    for bucket in cut(runs):
+def shares_of(
+    runs: Sequence[Run], head: BatchHead, keep: bool, begin: Callable[[], Tape | None]
+) -> Iterator[list[Share]]:
+    """Each bucket's shares, in output order. `begin` is asked where their texts can be joined."""
+    buckets = cut(runs)
+    tape = begin() if len(buckets) > 1 and not any(bucket.window for bucket in buckets) else None
+    for bucket in buckets:
         stretches = [found for run in runs if (found := run.stretch(bucket.low, bucket.high))]
         if stretches:
-            yield [Task(head, bucket, keep), *stretches]
+            yield [Task(head, bucket, keep, tape), *stretches]
 
 
 class Folded(NamedTuple):

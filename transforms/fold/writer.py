@@ -11,6 +11,7 @@ from transforms.core.job import Draft, Job, Segment
 from transforms.core.packets import SchemaSpec
 from transforms.core.scratch import Span
 from transforms.core.tally import Tally
+from transforms.core.tapes import Turn
 from transforms.fold import kept, query
 from transforms.fold.parts import DOCUMENTS, Part, Window, join_windows, render_part
 from transforms.fold.products import Note, Outline, Unrendered, check_config
@@ -38,7 +39,8 @@ class EntitiesWriter:
         if not isinstance(task, Unrendered):
             return task
         state = merge([read_stretch(task.stretch)])
-        return render_part(state, task.bucket, task.keep, self.config, self.job.scratch, tally)
+        turn = Turn(self.job.scratch)
+        return render_part(state, task.bucket, task.keep, self.config, turn, tally)
 
     def assemble(self, parts: list[Outline | Part], tally: Tally) -> Draft:
         outline = next((p for p in parts if isinstance(p, Outline)), Outline(None, (), False))

@@ -75,7 +75,7 @@ def _common_type(kinds: list[pa.DataType]) -> pa.DataType | None:
 
 
 def _common_number(kinds: list[pa.DataType]) -> pa.DataType | None:
-    widest = np.result_type(*(kind.to_pandas_dtype() for kind in kinds))
+    widest = np.result_type(*(pa.array([], kind).to_numpy().dtype for kind in kinds))
     integer_bits = max((k.bit_width for k in kinds if pa.types.is_integer(k)), default=0)
     exact = widest.kind != "f" or integer_bits <= _EXACT_IN_DOUBLE_BITS
     return pa.from_numpy_dtype(widest) if exact else None

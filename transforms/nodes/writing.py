@@ -134,7 +134,6 @@ def commit(parcels: Iterable[Parcel]) -> Outcome:
     ordered = sorted(parcels, key=lambda parcel: parcel.order)
     ticket, receipt = ordered[0].ticket, _merged(ordered)
     config, job, tally = ticket.config, ticket.job, receipt.tally
-    job = replace(job, scratch=replace(job.scratch, disposable=not progress.listener.retries))
     outcome = verdict.skipped(job, receipt.skipped) if receipt.skipped else None
     with caught(tally, job.output):
         if not outcome and not verdict.failure(tally, config, job):

@@ -18,7 +18,7 @@ class Disk(Protocol):
     """Every failure is an OSError."""
 
     def stage(self, segments: Sequence[Segment], scratch: Scratch) -> list[str]:
-        """Does the slow part of joining segments, out of sight. The segments stay as they are."""
+        """Does the slow part of joining segments, out of sight. It may use up a disposable one."""
 
     def place(self, staged: list[str], path: str, run: str, durable: bool) -> None:
         """Makes a staged file appear whole at `path`. If `durable`, it survives a power cut."""

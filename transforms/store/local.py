@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
+from transforms.core import tapes
 from transforms.core.job import Segment
 from transforms.core.scratch import Scratch, Span
 from transforms.store.disks import length
@@ -28,7 +29,12 @@ class LocalDisk:
         segments = [segment for segment in segments if length(segment)]
         if len(segments) == 1 and (linked := _link(segments[0], scratch)):
             return [linked]
-        path, stream = scratch.create()
+        if scratch.disposable and (begun := tapes.complete(segments)):
+            path, segments = begun
+            stream: BinaryIO = open(path, "r+b")  # noqa: SIM115 (copy_file_range refuses "ab")
+            stream.seek(0, os.SEEK_END)
+        else:
+            path, stream = scratch.create()
         with stream:
             for segment in segments:
                 if isinstance(segment, Span):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from transforms.config.nodes import NodeConfig
 from transforms.config.options import Options
 from transforms.config.outputs import is_store
-from transforms.core import files
+from transforms.core import files, progress
 from transforms.core.errors import ConfigError
 from transforms.core.job import Draft, Job
 from transforms.core.packets import BatchHead
@@ -30,9 +30,10 @@ _STORE_ONLY = {
 
 def scratch_for(output: str, run: str) -> Scratch:
     """Where a run keeps its temporary files. Name the run with `runs.new_run`."""
+    disposable = not progress.listener.retries
     if is_store(output):
-        return Scratch(os.path.join(output, runs.FOLDER, run))
-    return Scratch(one_file.scratch_prefix(output) + run)
+        return Scratch(os.path.join(output, runs.FOLDER, run), disposable)
+    return Scratch(one_file.scratch_prefix(output) + run, disposable)
 
 
 def recorded(head: BatchHead, config: NodeConfig, output: str) -> tuple[Piece, ...]:

@@ -19,6 +19,7 @@ from transforms.core import binary
 from transforms.core.job import Segment
 from transforms.core.rows import Rows, Target
 from transforms.core.scratch import Scratch, Span
+from transforms.core.tapes import Turn
 from transforms.formats import csv_text, flatten, json_text
 
 _BLOCK_BYTES = 2 << 20
@@ -42,8 +43,12 @@ class Encoding(ABC):
         """The surveys' items, in the order in which rows first need them, to a layout."""
         return items
 
+    def lead(self, layout: Any) -> int | None:
+        """How many bytes go before the first part. None unless parts are joined as they are."""
+        return 0
+
     @abstractmethod
-    def encode(self, rows: Rows, layout: Any) -> Span:
+    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
         """One or more rows to a part."""
 
     @abstractmethod
@@ -55,9 +60,9 @@ class Ndjson(Encoding):
     extension = ".ndjson"
     line_end = "\n"
 
-    def encode(self, rows: Rows, layout: Any) -> Span:
+    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
         lines = [json_text.lines(shape.table) for shape in rows.shapes]
-        return _write_interleaved(lines, rows, self.line_end, self.scratch)
+        return _write_interleaved(lines, rows, self.line_end, turn)
 
     def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
         return list(arrays[self.target.key])
@@ -67,9 +72,15 @@ class WrappedJson(Ndjson):
     extension = ".json"
     line_end = ",\n"
 
-    def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
+    def _opening(self) -> bytes:
         members = [f"{json.dumps(k)}:{json.dumps(v)}," for k, v in self.target.preamble().items()]
-        segments: list[Segment] = [("{" + "".join(members)).encode()]
+        return ("{" + "".join(members)).encode()
+
+    def lead(self, layout: Any) -> int:
+        return len(self._opening()) + len(f"{json.dumps(self.target.key)}:[\n")
+
+    def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
+        segments: list[Segment] = [self._opening()]
         for n, (key, parts) in enumerate(arrays.items()):
             segments.append(f"{',' if n else ''}{json.dumps(key)}:[".encode())
             if parts:
@@ -97,11 +108,14 @@ class Csv(Encoding):
         flatten.check_width(len(items))
         return items
 
-    def encode(self, rows: Rows, layout: Any) -> Span:
+    def lead(self, layout: Any) -> int:
+        return len(csv_text.header_line(layout, self.config.csv_raw_text))
+
+    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
         texts = [self._body(shape.table, layout) for shape in rows.shapes]
         if len(texts) == 1:
-            return self.scratch.write(texts)
-        return self.scratch.write(_spliced(texts, rows))
+            return turn.write_bytes(texts[0])
+        return turn.write(sum(map(len, texts)), lambda out: out.writelines(_spliced(texts, rows)))
 
     def _body(self, table: pa.Table, header: Sequence[str]) -> bytes:
         columns = {leaf.name: leaf.values for leaf in self._leaves(table)}
@@ -118,8 +132,8 @@ class Delimited(Encoding):
 
     extension = ".bin"
 
-    def encode(self, rows: Rows, layout: Any) -> Span:
-        return self.scratch.write([binary.joined(binary.delimited(rows.shapes[0].table[0]))])
+    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
+        return turn.write_bytes(binary.joined(binary.delimited(rows.shapes[0].table[0])).data)
 
     def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
         return list(arrays[self.target.key])
@@ -139,7 +153,10 @@ class Avro(Encoding):
 
         return typed.unify([pa.ipc.read_schema(pa.py_buffer(item)) for item in items])
 
-    def encode(self, rows: Rows, layout: Any) -> Span:
+    def lead(self, layout: Any) -> None:
+        return None
+
+    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
         from transforms.formats import typed
 
         return self.scratch.write_tables([typed.merge(rows, layout)], "lz4")[0]
@@ -162,21 +179,23 @@ def encoding_for(config: TableConfig, target: Target, scratch: Scratch) -> Encod
     return kind(config, target, scratch)
 
 
-def _write_interleaved(lines: list[pl.Series], rows: Rows, line_end: str, scratch: Scratch) -> Span:
+def _write_interleaved(lines: list[pl.Series], rows: Rows, line_end: str, turn: Turn) -> Span:
     """Writes each shape's lines at their rows' positions."""
     merged = pl.concat([series.alias("line") for series in lines], rechunk=False)
     if len(lines) > 1:
         order = np.empty(len(merged), np.uint32)
         order[np.concatenate([shape.positions for shape in rows.shapes])] = np.arange(len(merged))
         merged = merged.gather(order)
-    return scratch.write_with(
+    size = int(merged.str.len_bytes().cast(pl.Int64).sum()) + len(line_end) * len(merged)
+    return turn.write(
+        size,
         lambda stream: merged.to_frame().write_csv(
             stream, include_header=False, quote_style="never", line_terminator=line_end
-        )
+        ),
     )
 
 
-def _spliced(texts: list[bytes], rows: Rows) -> Iterator[np.ndarray]:
+def _spliced(texts: list[bytes], rows: Rows) -> Iterator[memoryview]:
     """Each shape's CSV lines at their rows' positions, a cache-sized block at a time."""
     lines = [csv_text.split_lines(text) for text in texts]
     step = max(_BLOCK_BYTES * len(rows) // sum(map(len, texts)), 1)
@@ -187,4 +206,4 @@ def _spliced(texts: list[bytes], rows: Rows) -> Iterator[np.ndarray]:
         block = pa.concat_arrays([own[r] for own, r in zip(lines, ranges, strict=True)])
         places = [shape.positions[r] for shape, r in zip(rows.shapes, ranges, strict=True)]
         order = np.argsort(np.concatenate(places), kind="stable")
-        yield binary.joined(pc.take(block, order, boundscheck=False))
+        yield binary.joined(pc.take(block, order, boundscheck=False)).data

@@ -11,10 +11,12 @@ import numpy as np
 import pyarrow as pa
 
 from transforms.config.nodes import TableConfig
+from transforms.config.outputs import is_store
 from transforms.core.job import Draft, Job, Segment
 from transforms.core.rows import Rows, Target
 from transforms.core.scratch import Span
 from transforms.core.tally import Tally
+from transforms.core.tapes import Tape, Turn, begin
 from transforms.tables import increments, slices
 from transforms.tables.encodings import Delimited, encoding_for
 
@@ -48,6 +50,8 @@ class Task:
     outline: Outline
     slices: tuple[slices.Slice, ...]
     shard: int | None = None
+    tape: Tape | None = None
+    number: int = 0
 
 
 @dataclass(frozen=True)
@@ -103,9 +107,17 @@ class TableWriter:
                 start, stop = self._shard_range(outline, shard)
                 yield Task(outline, tuple(s for s in cut if s.may_hold(start, stop)), shard)
         elif cut:
-            yield from (Task(outline, (part,)) for part in cut)
+            tape = self._tape(outline) if len(cut) > 1 else None
+            yield from (Task(outline, (part,), None, tape, n) for n, part in enumerate(cut))
         else:
             yield Task(outline, ())
+
+    def _tape(self, outline: Outline) -> Tape | None:
+        """For an artefact that is one file, and starts with this run's rows."""
+        if self.job.prior or getattr(self.config, "split_by_pdu_type", False):
+            return None
+        lead = self.encoding.lead(outline.layouts.get(""))
+        return None if lead is None else begin(self.job.scratch, lead, is_store(self.job.output))
 
     def _layouts(self, notes: list[Note], no_rows: Rows) -> dict[str, Any]:
         if not self.encoding.needs_layout:
@@ -122,6 +134,10 @@ class TableWriter:
         return {file: self.encoding.layout(list(found)) for file, found in items.items()}
 
     def render(self, task: Task, tally: Tally) -> Part:
+        with Turn(self.job.scratch, task.tape, task.number) as turn:
+            return self._render(task, turn, tally)
+
+    def _render(self, task: Task, turn: Turn, tally: Tally) -> Part:
         outline, target = task.outline, self.target.knowing(task.outline.names)
         files: dict[str, Arrays] = defaultdict(lambda: {key: [] for key in outline.arrays})
         for part in task.slices:
@@ -130,7 +146,9 @@ class TableWriter:
                 tally.warnings.update(rows.warnings)
                 tally.counts["rows" if key == self.target.key else key] += len(rows)
                 for file, share in self._by_file(rows).items():
-                    files[file][key].append(self.encoding.encode(share, outline.layouts.get(file)))
+                    own = turn if key == target.key else Turn(self.job.scratch)
+                    span = self.encoding.encode(share, outline.layouts.get(file), own)
+                    files[file][key].append(span)
         if task.shard is None:
             return Part(outline, dict(files), {})
         name = f"-{task.shard:05d}-of-{self.config.num_shards:05d}"

@@ -1,0 +1,209 @@
+"""This process and forked helpers, sharing lists of work.
+
+Threads would not do: protobuf and ptars hold the GIL, and so does the Python between numpy's calls.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import fcntl
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, NoReturn, TypeVar
+
+from transforms.core import progress
+from transforms.core.errors import SimhydrateError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+def can_fork() -> bool:
+    """A fork copies no other thread, so the locks that one held would never be released."""
+    with suppress(OSError):
+        return hasattr(os, "memfd_create") and len(os.listdir("/proc/self/task")) == 1
+    return False
+
+
+class Crew:
+    """Forks when it is made. What the helpers report reaches this process's progress.listener."""
+
+    def __init__(self, helpers: int, warm_up: Callable[[], object]) -> None:
+        """There are fewer helpers if the system has no room for more.
+
+        `warm_up` does early, while a process can be spared, what it would have to do later.
+        """
+        self._tickets, self._warm_up = _Tickets(), warm_up
+        self._pipes: dict[int, Connection] = {}
+        self._readers: list[threading.Thread] = []
+        self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._failure: BaseException | None = None
+        parent = os.getpid()
+        with suppress(OSError):
+            for _ in range(helpers):
+                ours, theirs = Pipe()
+                if not (pid := os.fork()):
+                    _serve(theirs, parent, self._tickets, warm_up)
+                theirs.close()
+                self._pipes[pid] = ours
+        for pid, pipe in self._pipes.items():
+            self._readers.append(threading.Thread(target=self._read, args=(pid, pipe), daemon=True))
+            self._readers[-1].start()
+
+    def share(
+        self, work: Callable[[Iterator[Item]], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        """Each process calls `work` once at most, and takes the next item whenever it is free."""
+        claims = _Claims(self._tickets, self._tickets.issued(), items)
+        if len(items) > 1 and self._pipes:
+            message = pickle.dumps((work, claims.first, items), pickle.HIGHEST_PROTOCOL)
+            for pipe in self._pipes.values():
+                with suppress(OSError):  # Its reader will say what became of it.
+                    pipe.send_bytes(message)
+            if len(items) > 2 * len(self._pipes):  # The helpers have enough to do meanwhile.
+                self._warm_up()
+        results = [work(self._until_failure(claims))]
+        left = len(items) - claims.taken
+        while left and not self._failure:
+            if reply := self._replies.get():
+                left -= reply[0]
+                results.append(reply[1])
+        if self._failure:
+            raise self._failure
+        return results
+
+    def _until_failure(self, claims: _Claims) -> Iterator[Any]:
+        for item in claims:
+            if self._failure:
+                raise self._failure
+            yield item
+
+    def _read(self, pid: int, pipe: Connection) -> None:
+        try:
+            while True:
+                kind, *content = pipe.recv()
+                if kind == "failure":
+                    raise content[0]
+                if kind == "reply":
+                    self._replies.put(content)
+                else:
+                    getattr(progress.listener, kind)(*content)
+        except (EOFError, ConnectionError):
+            self._failure = SimhydrateError(
+                f"The worker process {pid} was killed, perhaps for lack of memory. "
+                "Run again, with --direct_num_workers=1 if it was."
+            )
+        except BaseException as error:
+            self._failure = error
+        self._replies.put(None)
+
+    def stop(self) -> None:
+        """Once it returns, no helper writes anything, and all that they reported has been heard."""
+        for pid in self._pipes:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        for reader in self._readers:
+            reader.join()
+        while self._pipes:
+            pid, pipe = self._pipes.popitem()
+            pipe.close()
+            with suppress(ChildProcessError):  # Whoever started us may have set SIGCHLD aside.
+                os.waitpid(pid, 0)
+        self._tickets.close()
+
+
+class _Tickets:
+    """A counter that all the processes share. The kernel drops its lock if the holder dies."""
+
+    def __init__(self) -> None:
+        self._file = open(os.memfd_create("tickets"), "r+b", buffering=0)  # noqa: SIM115
+        self.close = self._file.close
+
+    def issued(self) -> int:
+        return int.from_bytes(os.pread(self._file.fileno(), 8, 0))
+
+    def take(self, limit: int) -> int | None:
+        """The next number, if it is below `limit`."""
+        fcntl.lockf(self._file, fcntl.LOCK_EX)
+        try:
+            if (number := self.issued()) >= limit:
+                return None
+            os.pwrite(self._file.fileno(), (number + 1).to_bytes(8), 0)
+            return number
+        finally:
+            fcntl.lockf(self._file, fcntl.LOCK_UN)
+
+
+class _Claims:
+    """The items that this process gets to first. One that comes late to a list gets none."""
+
+    def __init__(self, tickets: _Tickets, first: int, items: Sequence[Any]) -> None:
+        self._tickets, self.first, self._items = tickets, first, items
+        self.taken = 0
+
+    def __iter__(self) -> Iterator[Any]:
+        while (number := self._tickets.take(self.first + len(self._items))) is not None:
+            self.taken += 1
+            yield self._items[number - self.first]
+
+
+def _serve(
+    pipe: Connection, parent: int, tickets: _Tickets, warm_up: Callable[[], object]
+) -> NoReturn:
+    """A helper's life. The parent decides what a signal means, and it ends with the parent."""
+    try:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, ctypes.c_ulong(signal.SIGKILL))
+        progress.listener = _Relay(pipe)
+        warm_up()
+        while os.getppid() == parent:
+            work, first, items = pipe.recv()
+            claims = _Claims(tickets, first, items)
+            result = work(iter(claims))
+            if claims.taken:
+                pipe.send(("reply", claims.taken, result))
+    except BaseException as error:
+        pipe.send(("failure", _portable(error)))
+    finally:
+        sys.stderr.flush()
+        os._exit(1)
+
+
+def _portable(error: BaseException) -> BaseException:
+    """The error with its traceback as text, or only the text if it would not survive a pickle."""
+    text = "In a worker process:\n" + "".join(traceback.format_exception(error))
+    try:
+        copy = pickle.loads(pickle.dumps(error))
+    except Exception:
+        return RuntimeError(text)
+    copy.add_note(text)
+    return copy
+
+
+class _Relay(progress.Listener):
+    retries = False
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+
+    def expect(self, phase: str, amount: int) -> None:
+        self._pipe.send(("expect", phase, amount))
+
+    def advance(self, phase: str, amount: int) -> None:
+        self._pipe.send(("advance", phase, amount))
+
+    def scratch(self, folder: str) -> None:
+        self._pipe.send(("scratch", folder))
+
+    def finished(self, capture: str, outcome: Any) -> None:
+        self._pipe.send(("finished", capture, outcome))
