@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +27,7 @@ Line = Sequence[object]
 class Run(NamedTuple):
     seconds: float
     mib: float
-    """Peak resident memory. Our commands start no other process."""
+    """The sum of each process's peak resident memory, so pages that they share count twice."""
     said: str
 
     def __str__(self) -> str:
@@ -43,14 +46,28 @@ def once(line: Line, cwd: Path | None = None) -> Run:
         process = subprocess.Popen(
             list(map(str, line)), stdout=subprocess.DEVNULL, stderr=log, cwd=cwd, env=environment
         )
+        peaks: dict[int, int] = {}
+        ended = threading.Event()
+        threading.Thread(target=_watch_children, args=(process.pid, peaks, ended)).start()
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
+        ended.set()
         log.seek(0)
         said = log.read()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{' '.join(map(str, line))} failed:\n{said}")
-    return Run(seconds, usage.ru_maxrss / 1024, said)
+    return Run(seconds, (usage.ru_maxrss + sum(peaks.values())) / 1024, said)
+
+
+def _watch_children(pid: int, peaks: dict[int, int], ended: threading.Event) -> None:
+    """Keeps the peak of each, in KiB."""
+    while not ended.wait(0.1):
+        with suppress(OSError):
+            for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+                status = Path(f"/proc/{child}/status").read_text()
+                if found := re.search(r"VmHWM:\s*(\d+)", status):
+                    peaks[int(child)] = int(found[1])
 
 
 def clear() -> None:

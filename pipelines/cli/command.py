@@ -57,7 +57,7 @@ class Command:
         tuning.skip_unused_extras(sys.argv[1:] if argv is None else argv)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does
-        sys.exit(self.main(argv))
+        tuning.leave(self.main(argv))
 
     def main(self, argv: Sequence[str] | None = None) -> int:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import gc
 import logging
@@ -10,6 +11,7 @@ import re
 import sys
 from collections.abc import Sequence
 from importlib.abc import MetaPathFinder
+from typing import NoReturn
 
 from transforms.core.cores import cores
 
@@ -26,6 +28,8 @@ def tune(on_beam: bool) -> None:
         gc.disable()  # Searching Beam's imports for cycles takes a third of their time.
         logging.disable(logging.WARNING)  # They also warn of each connector that is not there.
     os.environ.setdefault("POLARS_THP", "1")
+    if sys.platform == "linux":  # Arrow then reuses what numpy frees, and the reverse.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # It would spin, and we use none of it.
     os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")  # See can_fork.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
@@ -65,3 +69,9 @@ def imported() -> None:
         gc.freeze()
         gc.set_threshold(100_000)  # Many small files make many small objects, and no cycles.
         gc.enable()
+
+
+def leave(code: int) -> NoReturn:
+    """Like sys.exit, but without taking apart Beam's thousand modules, object by object."""
+    atexit.register(gc.freeze)
+    sys.exit(code)

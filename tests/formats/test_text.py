@@ -1,3 +1,5 @@
+import io
+
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -37,10 +39,16 @@ ROWS = st.lists(
 )
 
 
+def csv_body(*arguments):
+    sink = io.BytesIO()
+    csv_text.write(sink, *arguments)
+    return sink.getvalue()
+
+
 def to_csv(table, raw_text=False):
     columns = {leaf.name: leaf.values for leaf in flatten.leaves(table)}
     header = list(columns)
-    body = csv_text.body(columns, len(table), header, raw_text)
+    body = csv_body(columns, len(table), header, raw_text)
     return csv_text.header_line(header, raw_text) + body
 
 
@@ -93,9 +101,9 @@ def test_a_lone_empty_cell_is_still_a_row():
 @given(st.lists(TEXT, min_size=1, max_size=5), st.integers(1, 9), st.integers(1, 3))
 def test_widening_equals_writing_the_wider_rows(texts, step, extra):
     columns, more = {"a": pa.array(texts)}, [f"b{n}" for n in range(extra)]
-    narrow = bytes(csv_text.body(columns, len(texts), ["a"], False))
+    narrow = bytes(csv_body(columns, len(texts), ["a"], False))
     chunks = [narrow[start : start + step] for start in range(0, len(narrow), step)]
-    wide = csv_text.body(columns, len(texts), ["a", *more], False)
+    wide = csv_body(columns, len(texts), ["a", *more], False)
     assert b"".join(csv_text.widen(chunks, extra)) == wide
 
 

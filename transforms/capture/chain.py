@@ -12,6 +12,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from transforms.core.binary import find
+
 MIN_GUESS_BYTES = 1 << 14
 """In less data than this, a walk in Python is quicker."""
 
@@ -19,15 +21,8 @@ NO_PLACES = np.empty(0, np.int64)
 
 
 def find_pairs(data: np.ndarray, pair: bytes, spacing: int) -> np.ndarray:
-    """Where the two bytes occur. Nowhere, if that is more often than every `spacing` bytes."""
-    value = np.frombuffer(pair, np.uint16)[0]
-    found = []
-    for shift in (0, 1):
-        hits = np.frombuffer(data, np.uint16, (len(data) - shift) // 2, shift) == value
-        if np.count_nonzero(hits) * spacing > len(data):
-            return NO_PLACES
-        found.append(2 * np.flatnonzero(hits) + shift)
-    return np.sort(np.concatenate(found), kind="stable")
+    """Where the two bytes occur. Nowhere, if that is twice in every `spacing` bytes or more."""
+    return find(data, pair, 2 * len(data) / spacing)
 
 
 class Chain:

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_CACHED_BYTES = 1 << 18
+
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The column as one array."""
@@ -57,6 +59,24 @@ def gather(data: np.ndarray, starts: np.ndarray, dtype: Any) -> np.ndarray:
     # As opaque items, records are copied whole rather than field by field.
     windows = np.ndarray((places,), np.dtype((np.void, dtype.itemsize)), data, strides=(1,))
     return windows[starts].view(dtype)
+
+
+def find(data: np.ndarray, text: bytes, limit: float = np.inf) -> np.ndarray:
+    """Where a byte, or a few, occur. Nowhere, if that is more than `limit` times."""
+    found, places = [np.empty(0, np.int64)], len(data) - len(text) + 1
+    for start in range(0, places, _CACHED_BYTES):
+        size = min(_CACHED_BYTES, places - start)
+        hits = np.zeros(size + -size % 8, bool)
+        np.equal(data[start : start + size], text[0], out=hits[:size])
+        for n, byte in enumerate(text[1:], start + 1):
+            hits[:size] &= data[n : n + size] == byte
+        # Hits are few, so it pays to rule out eight places at a time.
+        words = np.flatnonzero(hits.view(np.uint64) != 0)
+        within = np.flatnonzero(hits.view(np.uint64)[words].view(bool))
+        if (limit := limit - len(within)) < 0:
+            return found[0]
+        found.append(words[within >> 3] * 8 + (within & 7) + start)
+    return np.concatenate(found)
 
 
 def varints(values: np.ndarray) -> pa.Array:

@@ -85,7 +85,10 @@ class Target(ABC):
         """Decodes records, of which `first` went before these in the artefact."""
 
     def survey(self, records: pa.Table) -> Rows:
-        """Like `rows`, but only the columns, list lengths and nulls inside lists must be right."""
+        """Like `rows`, but only the columns, list lengths and nulls inside lists must be right.
+
+        A row may be left out if it needs no column that an earlier one did not.
+        """
         return self.rows(records, 0)
 
     def names(self, records: pa.Table) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from transforms.dis.columns import Want, arrow_fields, filled, narrow, want_of
 from transforms.dis.cursor import Cursor
 from transforms.dis.engine import read_fields
 from transforms.dis.framing import HEADER_BYTES
+from transforms.dis.layout import Layout
 from transforms.dis.layouts.catalogue import OLDEST_VERSION, layout_of
 from transforms.dis.types import type_name
 from transforms.dis.values import with_nulls
@@ -99,8 +101,12 @@ def decode_rows(
     rows: np.ndarray,
     want: Want,
     blank: bool = False,
+    warn: bool = True,
 ) -> Decoded:
-    """Decodes some rows of a binary column's buffers, all of which have one type."""
+    """Decodes some rows of a binary column's buffers, all of which have one type.
+
+    Without `warn`, it may stop after the last wanted field, and give no warnings.
+    """
     layout, fields = layout_of(pdu_type), fields_of(pdu_type, want)
     start, end = offsets[rows], offsets[rows + 1]
     # The drafts before OLDEST_VERSION share only the header with the standard.
@@ -108,10 +114,11 @@ def decode_rows(
     limit = np.where(draft, start + HEADER_BYTES, end)
     cursor = Cursor(data, start, start, limit, np.ones(len(rows), bool), blank=blank)
     fitted = np.zeros(len(rows), np.int64)
-    columns = read_fields(layout, cursor, want, fitted) if len(rows) else {}
-    misfit = ~cursor.ok | cursor.unread()
+    to_the_end = warn or _BODY in fields
+    needed = layout if to_the_end else _as_far_as(layout, want)
+    columns = read_fields(needed, cursor, want, fitted) if len(rows) else {}
     warnings = pa.nulls(len(rows), pa.string())
-    if misfit.any():
+    if to_the_end and (misfit := ~cursor.ok | cursor.unread()).any():
         reasons = [f"the body does not fit its layout at {name}" for name in layout.fields]
         reasons += ["bytes follow the last field", "the protocol version is an early draft"]
         chosen = np.where(draft, len(reasons) - 1, fitted)
@@ -120,6 +127,15 @@ def decode_rows(
             body = from_ranges(data, start + HEADER_BYTES, (end - start - HEADER_BYTES) * misfit)
             columns["body"] = with_nulls(body, misfit)
     return Decoded(pdu_type, table_of(fields, columns, len(rows)), rows, warnings)
+
+
+@cache
+def _as_far_as(layout: Layout, want: Want) -> Layout:
+    """The layout up to its last wanted field."""
+    fields = list(layout.fields.items())
+    while fields and not arrow_fields(Layout(**dict(fields[-1:])), want):
+        fields.pop()
+    return Layout(**dict(fields))
 
 
 def table_of(fields: list[pa.Field], columns: dict[str, pa.Array], rows: int) -> pa.Table:

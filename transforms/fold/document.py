@@ -64,6 +64,6 @@ def listed(table: pa.Table) -> pa.Array:
     sink.write(b"\n")
     pl.DataFrame(table).write_ndjson(sink)
     data = np.frombuffer(sink.getbuffer(), np.uint8)
-    offsets = np.flatnonzero(data == ord("\n"))
+    offsets = binary.find(data, b"\n")
     data[offsets] = ord(",")
     return binary.from_offsets(data, offsets)

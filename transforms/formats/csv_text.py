@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -28,10 +28,14 @@ def header_line(header: Sequence[str], raw_text: bool) -> bytes:
     return (",".join(cells) or _BLANK).encode() + NEWLINE
 
 
-def body(
-    columns: Mapping[str, pa.Array], length: int, header: Sequence[str], raw_text: bool
-) -> bytes:
-    """`length` lines. A column that the rows lack is empty."""
+def write(
+    sink: BinaryIO,
+    columns: Mapping[str, pa.Array],
+    length: int,
+    header: Sequence[str],
+    raw_text: bool,
+) -> None:
+    """Adds `length` lines. A column that the rows lack is empty."""
     # A capture with many PDU types has hundreds of columns, and each type fills few. A run of
     # cells that are the same in every row is written as one, commas and all.
     cells: list[pl.Series] = []
@@ -52,19 +56,17 @@ def body(
     end_run()
     if len(header) < 2:
         cells = [cells[0].cast(pl.String).fill_null("").replace("", _BLANK)]
-    sink = io.BytesIO()
     pl.DataFrame({str(n): cell for n, cell in enumerate(cells)}).write_csv(
         sink, include_header=False, quote_style="never", line_terminator=NEWLINE.decode()
     )
-    return sink.getvalue()
 
 
 def split_lines(text: bytes) -> pa.Array:
     """The whole lines at the start of `text`, each with its line end. No copy."""
     data = np.frombuffer(text, np.uint8)
-    ends = np.flatnonzero(data == ord("\n"))
+    ends = binary.find(data, b"\n")
     if b'"' in text:
-        quotes = np.flatnonzero(data == ord('"'))
+        quotes = binary.find(data, b'"')
         ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
     return binary.from_offsets(data, np.concatenate(([0], ends + 1)))
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -22,7 +23,7 @@ from transforms.core.scratch import Scratch, Span
 from transforms.core.tapes import Turn
 from transforms.formats import csv_text, flatten, json_text
 
-_BLOCK_BYTES = 2 << 20
+_BLOCK_BYTES = 512 << 10
 
 
 @dataclass(frozen=True)
@@ -112,16 +113,16 @@ class Csv(Encoding):
         return len(csv_text.header_line(layout, self.config.csv_raw_text))
 
     def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
-        texts = [self._body(shape.table, layout) for shape in rows.shapes]
-        if len(texts) == 1:
-            return turn.write_bytes(texts[0])
-        return turn.write(sum(map(len, texts)), lambda out: out.writelines(_spliced(texts, rows)))
-
-    def _body(self, table: pa.Table, header: Sequence[str]) -> bytes:
-        columns = {leaf.name: leaf.values for leaf in self._leaves(table)}
-        if lost := columns.keys() - set(header):
-            raise AssertionError(f"the survey missed the columns {sorted(lost)}")
-        return csv_text.body(columns, len(table), header, self.config.csv_raw_text)
+        sink = io.BytesIO()
+        for shape in rows.shapes:
+            columns = {leaf.name: leaf.values for leaf in self._leaves(shape.table)}
+            if lost := columns.keys() - set(layout):
+                raise AssertionError(f"the survey missed the columns {sorted(lost)}")
+            csv_text.write(sink, columns, len(shape.table), layout, self.config.csv_raw_text)
+        text = sink.getvalue()
+        if len(rows.shapes) == 1:
+            return turn.write_bytes(text)
+        return turn.write(len(text), lambda stream: stream.writelines(_spliced(text, rows)))
 
     def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
         return [csv_text.header_line(layout, self.config.csv_raw_text), *arrays[self.target.key]]
@@ -183,9 +184,7 @@ def _write_interleaved(lines: list[pl.Series], rows: Rows, line_end: str, turn: 
     """Writes each shape's lines at their rows' positions."""
     merged = pl.concat([series.alias("line") for series in lines], rechunk=False)
     if len(lines) > 1:
-        order = np.empty(len(merged), np.uint32)
-        order[np.concatenate([shape.positions for shape in rows.shapes])] = np.arange(len(merged))
-        merged = merged.gather(order)
+        merged = merged.gather(_order(rows))
     size = int(merged.str.len_bytes().cast(pl.Int64).sum()) + len(line_end) * len(merged)
     return turn.write(
         size,
@@ -195,15 +194,16 @@ def _write_interleaved(lines: list[pl.Series], rows: Rows, line_end: str, turn: 
     )
 
 
-def _spliced(texts: list[bytes], rows: Rows) -> Iterator[memoryview]:
+def _spliced(text: bytes, rows: Rows) -> Iterator[memoryview]:
     """Each shape's CSV lines at their rows' positions, a cache-sized block at a time."""
-    lines = [csv_text.split_lines(text) for text in texts]
-    step = max(_BLOCK_BYTES * len(rows) // sum(map(len, texts)), 1)
-    starts = np.arange(0, len(rows) + step, step)
-    cuts = [np.searchsorted(shape.positions, starts).tolist() for shape in rows.shapes]
-    for n in range(len(starts) - 1):
-        ranges = [slice(own[n], own[n + 1]) for own in cuts]
-        block = pa.concat_arrays([own[r] for own, r in zip(lines, ranges, strict=True)])
-        places = [shape.positions[r] for shape, r in zip(rows.shapes, ranges, strict=True)]
-        order = np.argsort(np.concatenate(places), kind="stable")
-        yield binary.joined(pc.take(block, order, boundscheck=False)).data
+    lines, order = csv_text.split_lines(text), _order(rows)
+    step = max(_BLOCK_BYTES * len(order) // len(text), 1)
+    for start in range(0, len(order), step):
+        yield binary.joined(pc.take(lines, order[start : start + step], boundscheck=False)).data
+
+
+def _order(rows: Rows) -> np.ndarray:
+    """By position, where a row stands when the shapes are laid end to end."""
+    order = np.empty(len(rows), np.uint32)
+    order[np.concatenate([shape.positions for shape in rows.shapes])] = np.arange(len(rows))
+    return order

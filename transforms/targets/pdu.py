@@ -13,7 +13,7 @@ from transforms.config.options import did_you_mean
 from transforms.core.binary import buffers, delimited, whole
 from transforms.core.errors import ConfigError
 from transforms.core.packets import DIS, PacketBatch, SchemaSpec
-from transforms.core.rows import Rows, Shape, Target
+from transforms.core.rows import SPARSE, Rows, Shape, Target, marked
 from transforms.core.tally import Tally
 from transforms.dis.columns import EVERYTHING, filled, narrow, paths, want_of
 from transforms.dis.decode import (
@@ -87,7 +87,10 @@ class PduTarget(Target):
     def _shape(self, records: pa.Table, pdu_type: int, rows: np.ndarray, blank: bool) -> Shape:
         keys = [] if blank else [field.name for field in self._derived]
         want = self._pdu | frozenset(needed_fields(pdu_type, keys))
-        pdus = decode_rows(*buffers(records["payload"]), pdu_type, rows, want, blank)
+        if blank and all(map(_in_every_row, fields_of(pdu_type, want))):
+            rows = rows[:1]
+        data, offsets = buffers(records["payload"])
+        pdus = decode_rows(data, offsets, pdu_type, rows, want, blank, "warning" in keys)
         columns = {name: whole(records[_ENVELOPE[name]]).take(rows) for name in self._envelope}
         if fields := fields_of(pdu_type, self._pdu):
             columns["pdu"] = _only(pdus, fields)
@@ -96,6 +99,12 @@ class PduTarget(Target):
             columns["derived"] = struct(pa.struct(self._derived), derived, None)
         fields = [pa.field(name, column.type) for name, column in columns.items()]
         return Shape(table_of(fields, columns, len(rows)), rows, type_name(pdu_type))
+
+
+def _in_every_row(field: pa.Field) -> bool:
+    if pa.types.is_struct(field.type):
+        return not marked(field, SPARSE) and all(map(_in_every_row, field.type))
+    return not (marked(field, SPARSE) or pa.types.is_nested(field.type))
 
 
 def _only(pdus: Decoded, fields: list[pa.Field]) -> pa.Array:
