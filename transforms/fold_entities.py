@@ -13,9 +13,10 @@ from transforms.config.nodes import EntitiesConfig
 from transforms.core.audience import Output
 from transforms.fold.products import Folding, check_config
 from transforms.fold.shares import Gathered
-from transforms.spread import untyped
+from transforms.spread import Opaque, untyped
 
 _PRODUCTS = "products"
+_FOLDED = tuple[tuple[str, int], Opaque]
 
 
 class FoldEntities(beam.PTransform):
@@ -50,7 +51,7 @@ class FoldEntities(beam.PTransform):
         parts = (
             planned.rest
             | "ByEntities" >> _Grouped(tuple[str, int])
-            | "Merge" >> beam.CombineValues(MergeStates())
+            | "Merge" >> beam.CombineValues(MergeStates()).with_output_types(_FOLDED)
             | "Render" >> untyped(beam.Map(partial(_finish, folding)))
         )
         return (staged[_PRODUCTS], planned[_PRODUCTS], parts) | beam.Flatten()

@@ -10,6 +10,7 @@ import apache_beam as beam
 from transforms.config.nodes import EntitiesConfig, NodeConfig
 from transforms.config.reading import ReadOptions
 from transforms.core.audience import Output
+from transforms.core.forks import Errand
 from transforms.hydrate_protobuf import DecodeBatches
 from transforms.nodes import kinds, reading
 from transforms.nodes.reading import Capture
@@ -34,11 +35,12 @@ class RunNode(beam.PTransform):
         return batches | node | Publish(self._output, sharded=sharded)
 
 
-def node_graph(capture: Capture, options: ReadOptions) -> Graph:
+def node_graph(capture: Capture, options: ReadOptions, errand: Errand | None = None) -> Graph:
     """For a capture with one consumer."""
     ((output, consumer),) = capture.consumers.items()
     check([consumer.config], options)
-    return lambda p: p | just(capture) | ReadCaptures(options) | RunNode(consumer.config, output)
+    read = ReadCaptures(options, errand)
+    return lambda p: p | just(capture) | read | RunNode(consumer.config, output)
 
 
 def just(capture: Capture) -> beam.PTransform:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -12,7 +13,8 @@ from transforms.config.checks import settle
 from transforms.config.nodes import NodeConfig
 from transforms.config.reading import ReadOptions
 from transforms.core.files import Path, paths_of
-from transforms.nodes import reading
+from transforms.core.forks import Errand
+from transforms.nodes import ahead, reading
 from transforms.nodes.reading import Capture, Consumer
 from transforms.spread import Spread, untyped
 
@@ -20,14 +22,16 @@ from transforms.spread import Spread, untyped
 class ReadCaptures(beam.PTransform):
     """Captures to their PacketBatches. Files are listed, cut and read on workers."""
 
-    def __init__(self, options: ReadOptions) -> None:
+    def __init__(self, options: ReadOptions, errand: Errand | None = None) -> None:
+        """`errand` is for a local run over one capture. See transforms.nodes.ahead."""
         super().__init__()
-        self._settings = reading.settings_for(options)
+        begin = partial(ahead.begin, errand) if errand else reading.begin
+        self._begin = partial(begin, settings=reading.settings_for(options))
 
     def expand(self, captures: beam.PCollection) -> beam.PCollection:
         return (
             captures
-            | "List" >> untyped(beam.FlatMap(reading.begin, self._settings))
+            | "List" >> untyped(beam.FlatMap(self._begin))
             | "SpreadFiles" >> Spread()
             | "Scan" >> untyped(beam.FlatMap(reading.scan))
             | "SpreadSplits" >> Spread()

@@ -29,6 +29,11 @@ class Call:
     values: dict[str, Any]
     beam_flags: list[str]
 
+    @property
+    def is_plainly_local(self) -> bool:
+        """Whether it is known, without importing Beam, that the defaults of a local run hold."""
+        return "=".join(self.beam_flags) in ("", "--runner=DirectRunner")
+
     def given(self, model: type[Options]) -> dict[str, Any]:
         return {name: value for name, value in self.values.items() if name in model.model_fields}
 
@@ -73,8 +78,10 @@ class Command:
         found, rest = self._parser().parse_known_args(argv)
         if rest and not rest[0].startswith("-"):
             raise ConfigError(f"{rest[0]!r} follows no flag. --help shows how to give it.")
-        self._check_others(rest)
-        return Call(self, {k: v for k, v in vars(found).items() if v not in ("", [])}, rest)
+        call = Call(self, {k: v for k, v in vars(found).items() if v not in ("", [])}, rest)
+        if not (self.on_beam and call.is_plainly_local):
+            self._check_others(rest)
+        return call
 
     def explain(self, error: SimhydrateError) -> str:
         """The message, with its flag after each key that is spelt another way."""

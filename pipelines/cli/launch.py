@@ -21,8 +21,9 @@ from transforms import crew_runner
 from transforms.conclude import Conclude
 from transforms.config.commands import Live
 from transforms.core import files
-from transforms.core.crew import Crew, can_fork
+from transforms.core.crew import Crew
 from transforms.core.errors import ConfigError, SimhydrateError
+from transforms.core.forks import can_fork
 from transforms.graphs import Graph
 from transforms.local import crew_pipeline, local_pipeline, workers
 from transforms.store.outcome import Outcome

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, repeat
@@ -18,7 +19,10 @@ from transforms.config.files import read_object
 from transforms.config.nodes import HydrateConfig, NodeConfig
 from transforms.config.options import Options, plain
 from transforms.config.reading import ReadOptions
+from transforms.core.cores import cores
 from transforms.core.errors import ConfigError
+from transforms.core.files import is_url
+from transforms.core.forks import Errand, can_fork
 
 if TYPE_CHECKING:
     from transforms.nodes.reading import Capture
@@ -53,13 +57,14 @@ class Node:
 def run(call: Call, model: type[NodeConfig]) -> int:
     started = time.monotonic()
     node, mode = _node(call, model), call.options(Live)
+    errand = None if mode.on else _look_ahead(call, node)
     live.check_runner(call)
     node = replace(node, config=live.following(node.config, node.output, mode))
     if mode.watch:
         return _watch(call, node, mode.interval)
     from pipelines.cli.results import report
 
-    return report(call.command, _on_beam(call, node), started)
+    return report(call.command, _on_beam(call, node, errand), started)
 
 
 def _node(call: Call, model: type[NodeConfig]) -> Node:
@@ -121,7 +126,25 @@ def _sample_name(config: Any) -> str:
     return name.lower() + ending
 
 
-def _on_beam(call: Call, node: Node) -> dict[tuple[str, str], Outcome]:
+def _look_ahead(call: Call, node: Node) -> Errand | None:
+    """Gives a second core something to do while this process imports Beam."""
+    remote = any(map(is_url, [*(text.rpartition("=")[2] for text in node.inputs), node.output]))
+    if remote or not call.is_plainly_local or cores() < 2 or not can_fork():
+        return None
+
+    def look() -> object:
+        from transforms.nodes import ahead
+
+        return ahead.look(node.capture(live=False), node.reading)
+
+    with suppress(OSError):
+        return Errand.start(look)
+    return None
+
+
+def _on_beam(
+    call: Call, node: Node, errand: Errand | None = None
+) -> dict[tuple[str, str], Outcome]:
     from pipelines.cli.beam_flags import runner_of
     from pipelines.cli.launch import launch
     from transforms.graphs import node_graph
@@ -134,7 +157,7 @@ def _on_beam(call: Call, node: Node) -> dict[tuple[str, str], Outcome]:
 
         graph = partial(stream_graph, capture, node.reading, mode)
     else:
-        graph = partial(node_graph, capture, node.reading)
+        graph = partial(node_graph, capture, node.reading, errand)
     if not runner_of(call.beam_flags):
         check_writable(node.output, node.config)
     return launch(graph, call.beam_flags, call.options(Logging).verbose, mode)

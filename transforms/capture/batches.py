@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from transforms.capture.container import Container, Ending, ReadSettings, State, Step, Stretch
 from transforms.capture.reader import Reader, opened
 from transforms.core.errors import LimitError, SimhydrateError
-from transforms.core.files import is_url
+from transforms.core.files import is_url, prefetch
 from transforms.core.packets import PACKETS
 from transforms.core.sources import Cursor, Piece, Source
 from transforms.core.tally import Reject, Tally
@@ -60,6 +60,8 @@ class _Entry:
 def read_parts(parts: Sequence[Part], settings: ReadSettings) -> Iterator[Batch]:
     groups = _batched(parts, settings)
     many = len(parts) > _FEW_FILES and not is_url(parts[0].source.path)
+    if many:
+        prefetch(part.source.path for part in parts)
     while True:
         with _MANY_FILES if many else nullcontext():
             entries = next(groups, None)

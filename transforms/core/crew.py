@@ -5,33 +5,27 @@ Threads would not do: protobuf and ptars hold the GIL, and so does the Python be
 
 from __future__ import annotations
 
-import ctypes
 import fcntl
 import os
 import pickle
 import queue
 import signal
-import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection, Pipe
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from transforms.core import progress
 from transforms.core.errors import SimhydrateError
+from transforms.core.forks import fork, succeeded
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_SET_PARENT_DEATH_SIGNAL = 1
-
-
-def can_fork() -> bool:
-    """A fork copies no other thread, so the locks that one held would never be released."""
-    with suppress(OSError):
-        return hasattr(os, "memfd_create") and len(os.listdir("/proc/self/task")) == 1
-    return False
+_LONG_SECONDS = 0.05
 
 
 class Crew:
@@ -47,14 +41,11 @@ class Crew:
         self._readers: list[threading.Thread] = []
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._failure: BaseException | None = None
-        parent = os.getpid()
         with suppress(OSError):
             for _ in range(helpers):
                 ours, theirs = Pipe()
-                if not (pid := os.fork()):
-                    _serve(theirs, parent, self._tickets, warm_up)
-                theirs.close()
-                self._pipes[pid] = ours
+                with theirs:
+                    self._pipes[fork(partial(_serve, theirs, self._tickets, warm_up))] = ours
         for pid, pipe in self._pipes.items():
             self._readers.append(threading.Thread(target=self._read, args=(pid, pipe), daemon=True))
             self._readers[-1].start()
@@ -69,9 +60,7 @@ class Crew:
             for pipe in self._pipes.values():
                 with suppress(OSError):  # Its reader will say what became of it.
                     pipe.send_bytes(message)
-            if len(items) > 2 * len(self._pipes):  # The helpers have enough to do meanwhile.
-                self._warm_up()
-        results = [work(self._until_failure(claims))]
+        results = [work(self._own_share(claims))]
         left = len(items) - claims.taken
         while left and not self._failure:
             if reply := self._replies.get():
@@ -81,11 +70,14 @@ class Crew:
             raise self._failure
         return results
 
-    def _until_failure(self, claims: _Claims) -> Iterator[Any]:
+    def _own_share(self, claims: _Claims) -> Iterator[Any]:
+        started = time.monotonic()
         for item in claims:
+            yield item
             if self._failure:
                 raise self._failure
-            yield item
+            if claims.taken > 1 and time.monotonic() - started > _LONG_SECONDS:
+                self._warm_up()  # The helpers have enough to do meanwhile.
 
     def _read(self, pid: int, pipe: Connection) -> None:
         try:
@@ -116,8 +108,7 @@ class Crew:
         while self._pipes:
             pid, pipe = self._pipes.popitem()
             pipe.close()
-            with suppress(ChildProcessError):  # Whoever started us may have set SIGCHLD aside.
-                os.waitpid(pid, 0)
+            succeeded(pid)
         self._tickets.close()
 
 
@@ -156,17 +147,12 @@ class _Claims:
             yield self._items[number - self.first]
 
 
-def _serve(
-    pipe: Connection, parent: int, tickets: _Tickets, warm_up: Callable[[], object]
-) -> NoReturn:
-    """A helper's life. The parent decides what a signal means, and it ends with the parent."""
+def _serve(pipe: Connection, tickets: _Tickets, warm_up: Callable[[], object]) -> None:
+    """A helper's life."""
+    progress.listener = _Relay(pipe)
     try:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
-        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, ctypes.c_ulong(signal.SIGKILL))
-        progress.listener = _Relay(pipe)
         warm_up()
-        while os.getppid() == parent:
+        while True:
             work, first, items = pipe.recv()
             claims = _Claims(tickets, first, items)
             result = work(iter(claims))
@@ -174,9 +160,6 @@ def _serve(
                 pipe.send(("reply", claims.taken, result))
     except BaseException as error:
         pipe.send(("failure", _portable(error)))
-    finally:
-        sys.stderr.flush()
-        os._exit(1)
 
 
 def _portable(error: BaseException) -> BaseException:

@@ -10,7 +10,7 @@ import io
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
@@ -61,6 +61,17 @@ def open_read(path: str) -> BinaryIO:
         return io.BufferedReader(_gcs().Reader(path), _READ_AHEAD_BYTES)
     with _beam(path) as beam:
         return beam.open(path, compression_type=_UNCOMPRESSED)
+
+
+def prefetch(paths: Iterable[str]) -> None:
+    """Asks the disk for small local files all at once, where reading would wait for each."""
+    for path in paths if hasattr(os, "posix_fadvise") else ():
+        with suppress(OSError):
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                os.posix_fadvise(descriptor, 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
+            finally:
+                os.close(descriptor)
 
 
 def create(path: str) -> BinaryIO:

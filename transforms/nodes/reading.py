@@ -101,8 +101,8 @@ def begin(capture: Capture, settings: ReadSettings) -> Iterator[Work]:
 
 
 def scan(work: Work) -> Iterator[Work]:
-    """Cuts a group of files into splits."""
-    if work.item is None:
+    """Cuts a group of files into splits, unless that has been done."""
+    if work.item is None or isinstance(work.item, splits.Split):
         yield work
         return
     for split in splits.scan(work.item, work.settings):
