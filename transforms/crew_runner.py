@@ -9,12 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
+from types import MethodType
 from typing import Any
 
 import apache_beam as beam
 from apache_beam.portability.api import beam_fn_api_pb2 as api
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner, execution
 from apache_beam.runners.worker import bundle_processor, data_plane
+from apache_beam.transforms import core
 
 from transforms.core.crew import Crew
 
@@ -23,6 +25,24 @@ SUPPORTED = beam.__version__.split(".")[:2] in (["2", "76"], ["2", "77"], ["2", 
 
 Output = tuple[str, bytes]
 """A stage's sink, and elements for it as Beam encodes them."""
+
+
+def remember_signatures() -> None:
+    """Beam inspects each method of each DoFn six times, which is half of building a graph.
+
+    This changes Beam for the whole process, so only a command may call it.
+    """
+    inspect_once = core.get_function_args_defaults
+    known: dict[Any, Any] = {}
+
+    def arguments(method: Any) -> Any:
+        if not isinstance(method, MethodType):
+            return inspect_once(method)
+        if method.__func__ not in known:
+            known[method.__func__] = inspect_once(method)
+        return tuple(map(list, known[method.__func__]))
+
+    core.get_function_args_defaults = arguments
 
 
 class CrewRunner(FnApiRunner):

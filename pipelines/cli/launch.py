@@ -59,6 +59,7 @@ def _crew(flags: Sequence[str]) -> Crew | None:
         return None
     count = workers(flags)
     tuning.share_cores(count)
+    crew_runner.remember_signatures()
     return Crew(count - 1, partial(import_module, "polars"))
 
 
