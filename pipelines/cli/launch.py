@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import logging
 import os
+import signal
+import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -82,16 +85,38 @@ def _run_locally(graph: Graph, flags: Sequence[str], watcher: Watcher, crew: Cre
     pipeline = crew_pipeline(crew, flags) if crew else local_pipeline(flags)
     watcher.retries = False
     graph(pipeline) | Conclude(fail=False)
+    with _noting_interrupts() as interrupts:
+        try:
+            pipeline.run().wait_until_finish()
+            if interrupts:
+                raise KeyboardInterrupt
+        except BaseException:
+            if crew:
+                crew.stop()
+            for folder in list(watcher.folders):
+                files.remove_folder(folder)
+            if interrupts:
+                _stop_at_once()
+            raise
+
+
+@contextmanager
+def _noting_interrupts() -> Iterator[list[int]]:
+    """Beam and Polars turn a KeyboardInterrupt into errors of their own. --watch has a handler."""
+    interrupts: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if ours := usual and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, note)
     try:
-        pipeline.run().wait_until_finish()
-    except BaseException as error:
-        if crew:
-            crew.stop()
-        for folder in list(watcher.folders):
-            files.remove_folder(folder)
-        if isinstance(error, KeyboardInterrupt):
-            _stop_at_once()
-        raise
+        yield interrupts
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _stop_at_once() -> None:
