@@ -13,7 +13,7 @@ demo: $(VENV)/.runtime
 	@echo "Open out/report.html in a browser. The table is out/pdu.csv."
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -q -n auto $(ARGS)
+	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
 
 ## Needs Linux, Java 17, Maven and iproute2. Beam's servers bind every interface, so the tests run
 ## in a network namespace that has only loopback.

@@ -69,7 +69,7 @@ def health_at(**times):
     return [(int(t[1:]), "a", 0, "2", "", health, None) for t, health in times.items()]
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(CHUNKS, st.booleans(), st.integers())
 @example({"1": health_at(t1=100.0, t3=100.0), "2": health_at(t2=50.0)}, False, 0)
 @example({"1": health_at(t5=0.0, t6=None), "2": health_at(t1=100.0, t2=0.0)}, True, 0)

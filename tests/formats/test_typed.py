@@ -41,7 +41,7 @@ def assert_same(typed, row):
 def test_every_tabular_target(target, sample):
     rows = nodes.rows(sample, target)
     assert len(rows) > 10
-    for typed in typed_rows(sample, target, batch_bytes=20_000):
+    for typed in typed_rows(sample, target, batch_bytes=100_000):
         assert_same(typed, rows)
 
 

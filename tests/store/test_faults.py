@@ -16,7 +16,7 @@ from google.api_core.exceptions import PreconditionFailed
 
 from tests.support import nodes, stores
 from tests.support.captures import bundle
-from tests.support.commands import environment, run
+from tests.support.commands import environment
 from tests.support.stores import KINDS, chunk, current, replay, step
 from transforms import inline
 from transforms.capture.container import ReadSettings
@@ -205,8 +205,11 @@ def test_a_large_object_and_one_file_in_a_bucket(bucket, tmp_path):
     assert len(files.list_folder(f"{bucket}/out")) == 1
 
 
-def test_shards_on_beam_in_a_bucket(bucket, tmp_path):
+def test_shards_from_a_command_in_a_bucket(bucket, tmp_path):
     source, flags = bundle(tmp_path / "in", chunk(1)), ("--target_proto_type=PDU", "--num_shards=2")
-    run("hydrate", "--input", source, "--output", f"{bucket}/pdus.ndjson", *flags).ok()
+    stores.write(f"{bucket}/in", source.read_bytes())
+    places = "--input", f"{bucket}/in", "--output", f"{bucket}/pdus.ndjson"
+    line = [sys.executable, "-m", "pipelines.hydrate", *places, *flags, "--direct_num_workers=2"]
+    subprocess.run(line, env=environment(), check=True)
     shards = [stores.read(f"{bucket}/pdus-0000{n}-of-00002.ndjson") for n in range(2)]
     assert all(shards) and b"".join(shards) == replay(source, "pdu-ndjson")
