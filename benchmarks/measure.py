@@ -27,7 +27,7 @@ Line = Sequence[object]
 class Run(NamedTuple):
     seconds: float
     mib: float
-    """The sum of each process's peak resident memory, so pages that they share count twice."""
+    """The peak resident memory of processes that ran together, added. Shared pages count twice."""
     said: str
 
     def __str__(self) -> str:
@@ -46,7 +46,7 @@ def once(line: Line, cwd: Path | None = None) -> Run:
         process = subprocess.Popen(
             list(map(str, line)), stdout=subprocess.DEVNULL, stderr=log, cwd=cwd, env=environment
         )
-        peaks: dict[int, int] = {}
+        peaks = [0]
         ended = threading.Event()
         threading.Thread(target=_watch_children, args=(process.pid, peaks, ended)).start()
         _, status, usage = os.wait4(process.pid, 0)
@@ -57,17 +57,16 @@ def once(line: Line, cwd: Path | None = None) -> Run:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{' '.join(map(str, line))} failed:\n{said}")
-    return Run(seconds, (usage.ru_maxrss + sum(peaks.values())) / 1024, said)
+    return Run(seconds, (usage.ru_maxrss + max(peaks)) / 1024, said)
 
 
-def _watch_children(pid: int, peaks: dict[int, int], ended: threading.Event) -> None:
-    """Keeps the peak of each, in KiB."""
+def _watch_children(pid: int, peaks: list[int], ended: threading.Event) -> None:
+    """Keeps noting the sum of the living children's peaks, in KiB."""
     while not ended.wait(0.1):
         with suppress(OSError):
-            for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-                status = Path(f"/proc/{child}/status").read_text()
-                if found := re.search(r"VmHWM:\s*(\d+)", status):
-                    peaks[int(child)] = int(found[1])
+            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+            statuses = "".join(Path(f"/proc/{child}/status").read_text() for child in children)
+            peaks.append(sum(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))))
 
 
 def clear() -> None:

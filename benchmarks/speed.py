@@ -51,6 +51,19 @@ def _pinned(line: Line) -> Line:
     return ["taskset", "--cpu-list", "0", *line]
 
 
+def _twice(line: Line) -> Line:
+    """A copy pinned to each of two cores. They share nothing, so they show the machine's limit."""
+    script = 'on() { mkdir "$1" && cd "$1" && taskset --cpu-list "$@"; }; on 0 "$@" & on 1 "$@"'
+    return ["sh", "-c", f"{script} && wait $!", "-", *line]
+
+
+def _cores(ours: Run, pinned: Run, twice: Run) -> None:
+    at_least("All cores against one", pinned.seconds / ours.seconds, 1.6)
+    note(
+        "Two pinned copies' throughput against one's", f"{2 * pinned.seconds / twice.seconds:.2f}×"
+    )
+
+
 def _floor(source: Path, ours: Run) -> None:
     size = output_bytes()
     (floor,) = medians(_baseline("floor", source, size))
@@ -73,13 +86,14 @@ def pdus() -> None:
     names = {line.split("\t")[2] for line in listed.splitlines() if "\tdis." in line[:200]}
     export = ["-T", "fields", "-E", "separator=,", *(f"-e{name}" for name in sorted(names))]
     full = hydrate(whole, "PDU", "pdus.csv")
-    tshark, idle, opendis, start, small, eight, pinned, ours = medians(
+    tshark, idle, opendis, start, small, eight, twice, pinned, ours = medians(
         ["tshark", "-n", "-r", tenth, *export],
         ["tshark", "-n", "-r", tenth, "-c", "1", *export],
         _baseline("opendis", tenth, "pdus.csv"),
         _baseline("nothing"),
         hydrate(tenth, "PDU", "pdus.csv"),
         hydrate(whole, "PDU", "pdus.csv", "--csv_include", _EIGHT_COLUMNS),
+        _twice(full),
         _pinned(full),
         full,
     )
@@ -89,15 +103,16 @@ def pdus() -> None:
     _against("opendis and csv", opendis, start, ours, share, 0)
     timed("With csvInclude of 8 columns", eight)
     at_least("8 columns against all", ours.seconds / eight.seconds, 2)
-    at_least("All cores against one", pinned.seconds / ours.seconds, 1.6)
+    _cores(ours, pinned, twice)
     _floor(whole, ours)
 
 
 def _frame_job(what: str, line: Line, scattered: Line, baseline: str) -> None:
-    theirs, start, small, pinned, ours = medians(
+    theirs, start, small, twice, pinned, ours = medians(
         _baseline(baseline, inputs.frames(0.1), "out"),
         _baseline("nothing"),
         scattered,
+        _twice(line),
         _pinned(line),
         line,
     )
@@ -105,7 +120,7 @@ def _frame_job(what: str, line: Line, scattered: Line, baseline: str) -> None:
     _against("MessageToDict", theirs, start, ours, 0.1, 10)
     timed("From 20,000 bundles", small)
     at_most("20,000 bundles against 100", small.seconds / ours.seconds, 1.5)
-    at_least("All cores against one", pinned.seconds / ours.seconds, 1.6)
+    _cores(ours, pinned, twice)
     _floor(inputs.frames(), ours)
 
 
