@@ -62,7 +62,11 @@ def scan(group: Sequence[Want], settings: ReadSettings) -> Iterator[Split]:
         for number, part in enumerate(_cut(group[0], settings)):
             yield Split(number, (part,))
     else:
-        yield Split(0, tuple(Part(*want) for want in group))
+        yield unscanned(group)
+
+
+def unscanned(group: Sequence[Want]) -> Split:
+    return Split(0, tuple(Part(*want) for want in group))
 
 
 def _cut(want: Want, settings: ReadSettings) -> Iterator[Part]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import pickle
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 
@@ -63,7 +63,8 @@ class Work:
 
     head: BatchHead
     settings: ReadSettings
-    item: Any = None
+    item: tuple[splits.Want, ...] | splits.Split | bytes | None = None
+    """Bytes are a pickled Split of many files, which two shuffles would otherwise take apart."""
     tally: Tally | None = None
 
 
@@ -97,12 +98,13 @@ def begin(capture: Capture, settings: ReadSettings) -> Iterator[Work]:
         progress.READING, sum(max(want.source.size - want.start.offset, 0) for want in wants)
     )
     for number, group in enumerate(splits.group_wants(wants, settings.batch_bytes)):
-        yield Work(replace(head, number=(number,)), settings, group)
+        item = group if len(group) == 1 else pickle.dumps(splits.unscanned(group))
+        yield Work(replace(head, number=(number,)), settings, item)
 
 
 def scan(work: Work) -> Iterator[Work]:
     """Cuts a group of files into splits, unless that has been done."""
-    if work.item is None or isinstance(work.item, splits.Split):
+    if work.item is None or isinstance(work.item, splits.Split | bytes):
         yield work
         return
     for split in splits.scan(work.item, work.settings):
@@ -119,7 +121,9 @@ def read(work: Work) -> Iterator[PacketBatch]:
     if work.item is None:
         yield PacketBatch(work.head, PACKETS.empty_table(), {-1: work.tally or Tally()})
         return
-    for batch in splits.read(work.item, work.head, work.settings):
+    split = pickle.loads(work.item) if isinstance(work.item, bytes) else work.item
+    assert isinstance(split, splits.Split)
+    for batch in splits.read(split, work.head, work.settings):
         yield batch
         size = sum(piece.end.offset - piece.start.offset for piece in batch.head.pieces)
         progress.listener.advance(progress.READING, size)
