@@ -201,7 +201,7 @@ def growth() -> None:
         ("frames", [hydrate(each, "SimulationFrame", "f.ndjson") for each in (small, large)]),
         ("observations", [entities_of(each) for each in (small, large)]),
     ):
-        one, ten = medians(*lines, repeats=1)
+        one, ten = medians(*lines)
         note(f"Ten times the {what}", ten)
         at_most("Its time", ten.seconds / one.seconds, 11)
         if what == "observations":
