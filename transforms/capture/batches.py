@@ -13,9 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.capture.container import Container, Ending, ReadSettings, State, Step, Stretch
+from transforms.capture.openings import openings
 from transforms.capture.reader import Reader, opened
-from transforms.core.errors import LimitError, SimhydrateError
+from transforms.core.errors import InputChangedError, LimitError, SimhydrateError
 from transforms.core.files import is_url, prefetch
+from transforms.core.fingerprints import Prefix
 from transforms.core.packets import PACKETS
 from transforms.core.sources import Cursor, Piece, Source
 from transforms.core.tally import Reject, Tally
@@ -55,6 +57,7 @@ class _Entry:
     pending: int = 0
     packets: pa.Table | None = None
     """Set if it was decoded alone, because the next entry starts where it stops."""
+    opening: Prefix | None = None
 
 
 def read_parts(parts: Sequence[Part], settings: ReadSettings) -> Iterator[Batch]:
@@ -91,9 +94,9 @@ def _guarded(part: Part, settings: ReadSettings) -> Iterator[_Entry]:
             for entry in _entries(part, reader):
                 yield entry
                 part = part._replace(start=entry.end, first=False)
-    except (OSError, LimitError) as error:
+    except (OSError, LimitError, InputChangedError) as error:
         entry = _Entry(part, part.start, part.start, Tally(), last=part.stop is None)
-        if isinstance(error, LimitError):
+        if isinstance(error, SimhydrateError):
             entry.tally.errors.append(error)
         else:
             _report_unreadable(entry, error)
@@ -140,7 +143,7 @@ def _to_the_end(part: Part, reader: Reader, container: Container) -> Iterator[_E
         if container.has_trailer and reader.closing is None:
             stretch.closing = reader.closing = _closing_state(part, reader.settings)
         tried[:] = [_entry(part, reader, stretch, last=False)]
-        tried[0].packets, (step,) = container.decode([stretch], reader.settings)
+        tried[0].packets, (step,) = _unpack(container, tried, reader.settings)
         return step
 
     while (step := reader.grow(decode)) is not None:
@@ -169,7 +172,7 @@ def _decode(entries: Sequence[_Entry], settings: ReadSettings) -> Batch:
             kinds.setdefault(entry.container, []).append(n)
     for container, places in kinds.items():
         own = [entries[n] for n in places]
-        packets, steps = container.decode([e.stretch for e in own if e.stretch], settings)
+        packets, steps = _unpack(container, own, settings)
         for entry, step in zip(own, steps, strict=True):
             _settle(entry, step)
         tables.append(packets if len(own) == len(entries) else _renumbered(packets, places))
@@ -180,6 +183,17 @@ def _decode(entries: Sequence[_Entry], settings: ReadSettings) -> Batch:
     for entry, count in zip(entries, counts, strict=True):
         _count(entry, count)
     return tuple(map(_piece, entries)), packets, {n: e.tally for n, e in enumerate(entries)}
+
+
+def _unpack(
+    container: Container, entries: Sequence[_Entry], settings: ReadSettings
+) -> tuple[pa.Table, list[Step]]:
+    stretches = [entry.stretch for entry in entries if entry.stretch]
+    packets, steps = container.decode(stretches, settings)
+    if settings.live:
+        for n, data in openings(container, stretches, steps, packets):
+            entries[n].opening = entries[n].start.fingerprint.whole.extended(data)
+    return packets, steps
 
 
 def _renumbered(packets: pa.Table, places: list[int]) -> pa.Table:
@@ -214,6 +228,5 @@ def _count(entry: _Entry, packets: int) -> None:
 def _piece(entry: _Entry) -> Piece:
     name = entry.container.name if entry.container else ""
     part = entry.part
-    return Piece(
-        part.source, entry.start, entry.end, name, entry.last, entry.pending, part.audience
-    )
+    facts = entry.last, entry.pending, part.audience, entry.opening
+    return Piece(part.source, entry.start, entry.end, name, *facts)

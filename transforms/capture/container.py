@@ -93,6 +93,8 @@ class Container(ABC):
     """Node stores keep it, so it never changes."""
     has_trailer: bool = False
     """Whether the end of a file bears on its first packets. See Stretch.closing."""
+    has_other_traffic: bool = False
+    """Whether records that give no packet may lie between those that do."""
 
     @abstractmethod
     def sniff(self, head: bytes, settings: ReadSettings) -> bool:

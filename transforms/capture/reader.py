@@ -21,7 +21,8 @@ from transforms.capture.container import (
 )
 from transforms.capture.content import Content
 from transforms.core import files
-from transforms.core.errors import SimhydrateError
+from transforms.core.errors import InputChangedError, SimhydrateError
+from transforms.core.fingerprints import Prefix
 from transforms.core.sources import Cursor, Source
 from transforms.core.tally import Tally
 
@@ -45,14 +46,18 @@ class Reader:
         self.settings = settings
         self.closing: State | None = None
         self.container: Container | None
-        if start.state is None:
+        self.fingerprint, self._head = start.fingerprint, start.head
+        if start.state is None or start.head:
             self.content = Content(file, source, 0, zipped=None)
             self.content.fill(SNIFF_BYTES)
+            _check_head(self.content.data, start.head, source)
+        if start.state is None:
             self.container = kinds.sniff(self.content.data, settings)
             self.state: State = {"container": self.container.name if self.container else ""}
             if self.content.zipped:
                 self.state["gzip"] = True
         else:
+            file.seek(0)
             self.content = Content(file, source, start.offset, bool(start.state.get("gzip")))
             self.container = _container_named(start.state["container"], source)
             self.state = start.state
@@ -60,7 +65,7 @@ class Reader:
     @property
     def cursor(self) -> Cursor:
         offset = self.content.offset
-        return Cursor(offset, self.state) if offset else Cursor()
+        return Cursor(offset, self.state if offset else None, self.fingerprint, self._head)
 
     def stretch(self, length: int) -> Stretch:
         """The next `length` bytes, or all that are left."""
@@ -105,6 +110,8 @@ class Reader:
         return self.container.walk(stretch, self.settings)
 
     def advance(self, step: Step) -> None:
+        if self.settings.live:
+            self.fingerprint = self.fingerprint.extended(self.content.data[: step.length])
         self.content.advance(step.length)
         own = {key: value for key, value in self.state.items() if key in ("container", "gzip")}
         self.state = {**step.state, **own}
@@ -141,6 +148,11 @@ class Reader:
         if self.content.cut_short:
             return "the gzip stream is cut short"
         return f"the file is cut short: its last {len(self.content.data):,} bytes are not whole"
+
+
+def _check_head(data: bytes, head: Prefix | None, source: Source) -> None:
+    if head and Prefix().extended(data[: head.length]) != head:
+        raise InputChangedError(f"{source.path} was replaced during the run. Run again.")
 
 
 def _container_named(name: str, source: Source) -> Container:

@@ -12,7 +12,7 @@ from transforms.capture.listing import list_sources
 from transforms.capture.reader import opened
 from transforms.config.reading import ReadOptions
 from transforms.core import files
-from transforms.core.errors import LimitError
+from transforms.core.errors import SimhydrateError
 from transforms.core.packets import PACKETS, BatchHead, PacketBatch, SchemaSpec
 from transforms.core.sources import Cursor, Source
 
@@ -92,7 +92,7 @@ def _cut(want: Want, settings: ReadSettings) -> Iterator[Part]:
                     held.append(part)
                 else:
                     yield part
-    except (OSError, LimitError):
+    except (OSError, SimhydrateError):
         if held:
             held, rest = [], Part(*want)
     yield from (part._replace(closing=closing) for part in (*held, rest))

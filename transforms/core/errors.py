@@ -15,3 +15,7 @@ class ConfigError(SimhydrateError):
 
 class LimitError(SimhydrateError):
     """The input is past a documented limit."""
+
+
+class InputChangedError(SimhydrateError):
+    """A file was deleted or replaced during the run. Another run will see what is there now."""

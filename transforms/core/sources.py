@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
+from transforms.core.fingerprints import Fingerprint, Prefix
+
 NaturalKey = tuple[tuple[str | int, ...], str]
 
 _DIGITS = re.compile(r"([0-9]{1,4000})")
@@ -34,6 +36,8 @@ class Source(NamedTuple):
     """Whether it is its parent's last file."""
     name: str = ""
     """Its path from its argument's folder, which stays the same when the capture is moved."""
+    changed_ns: int = 0
+    """A local file's ctime, which tells it from one that took its name with its size and mtime."""
 
 
 class Cursor(NamedTuple):
@@ -44,6 +48,10 @@ class Cursor(NamedTuple):
 
     offset: int = 0
     state: dict[str, Any] | None = None
+    fingerprint: Fingerprint = Fingerprint()
+    """Of the bytes before `offset`. Only a live capture's reader keeps it up."""
+    head: Prefix | None = None
+    """How the file began when this place was chosen. Reading fails if it now begins otherwise."""
 
 
 class Piece(NamedTuple):
@@ -60,3 +68,5 @@ class Piece(NamedTuple):
     """Bytes after `end` that are a half-written record, left for a later run."""
     audience: frozenset[str] | None = None
     """The outputs that want it. None is all of them."""
+    opening: Prefix | None = None
+    """In a live capture, the file up to the end of this piece's first packet, if it has one."""

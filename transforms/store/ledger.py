@@ -121,7 +121,7 @@ def changes(
 
 
 def _entry(piece: Piece, old: Entry | None, number: int, place: str) -> Entry:
-    source, (offset, state) = piece.source, piece.end
+    source, (offset, state, *_) = piece.source, piece.end
     known = (old.size, old.crc) if old and old.offset and old.crc is not None else (0, 0)
     try:
         sums = checksums.crc(source.path, source.size, *known)

@@ -31,6 +31,7 @@ _LENGTHS = {order: struct.Struct(order + "8xII").unpack_from for order in "<>"}
 
 class Pcap(NetworkCapture):
     name = "pcap"
+    has_other_traffic = True
 
     def sniff(self, head: bytes, settings: ReadSettings) -> bool:
         return head[:4] in _MAGIC

@@ -36,6 +36,7 @@ _MARKS = {
 
 class Pcapng(NetworkCapture):
     name = "pcapng"
+    has_other_traffic = True
 
     def sniff(self, head: bytes, settings: ReadSettings) -> bool:
         return head.startswith(_SECTION) and head[8:12] in _ORDERS
