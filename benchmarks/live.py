@@ -45,7 +45,7 @@ def journal() -> None:
     from transforms import HydrateConfig
     from transforms.capture.container import ReadSettings
     from transforms.inline import run_node
-    from transforms.nodes.reading import Capture, Consumer
+    from transforms.nodes.inputs import Capture, Consumer
 
     clear()
     chunks, arrived, store = _chunks(), OUT / "arrived", OUT / "store"

@@ -13,7 +13,7 @@ from transforms.core.audience import Output
 from transforms.core.forks import Errand
 from transforms.hydrate_protobuf import DecodeBatches
 from transforms.nodes import kinds, reading
-from transforms.nodes.reading import Capture
+from transforms.nodes.inputs import Capture
 from transforms.read_bundles import ReadCaptures
 from transforms.spread import untyped
 from transforms.write_artefact import Publish

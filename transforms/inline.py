@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from transforms.capture.container import ReadSettings
 from transforms.core.packets import PacketBatch
 from transforms.nodes import reading
+from transforms.nodes.inputs import Capture
 from transforms.nodes.phases import phases_of
-from transforms.nodes.reading import Capture
 from transforms.store.outcome import Outcome
 
 

@@ -15,7 +15,7 @@ from transforms.config.reading import ReadOptions
 from transforms.core.files import Path, paths_of
 from transforms.core.forks import Errand
 from transforms.nodes import ahead, reading
-from transforms.nodes.reading import Capture, Consumer
+from transforms.nodes.inputs import Capture, Consumer
 from transforms.spread import Spread, untyped
 
 

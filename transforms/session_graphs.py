@@ -14,7 +14,7 @@ from transforms.config.reading import ReadOptions
 from transforms.config.template import Node, Template
 from transforms.core.audience import Output
 from transforms.graphs import Graph, RunNode, check, just
-from transforms.nodes.reading import Capture
+from transforms.nodes.inputs import Capture
 from transforms.nodes.sessions import store_of
 from transforms.read_bundles import ReadCaptures
 from transforms.spread import Spread, untyped
@@ -23,9 +23,11 @@ from transforms.spread import Spread, untyped
 class RunTemplate(beam.PTransform):
     """Captures to the (capture, Outcome) pairs of every node. The input is read once."""
 
-    def __init__(self, template: Template, root: str, options: ReadOptions, many: bool) -> None:
+    def __init__(
+        self, template: Template, root: str, options: ReadOptions, many: bool, live: bool = False
+    ) -> None:
         super().__init__()
-        self._template, self._root, self._many = template, root, many
+        self._template, self._root, self._many, self._live = template, root, many, live
         self._read = ReadCaptures(options)
         check((node.config for node in template.nodes), options)
 
@@ -35,7 +37,7 @@ class RunTemplate(beam.PTransform):
         for node in self._template.nodes:
             output: Output = partial(store_of, self._root, node.name)
             if isinstance(node.config, FilterConfig):
-                step = beam.Map(_filter, node.config, output, self._many)
+                step = beam.Map(_filter, node.config, output, self._many, self._live)
                 ends[node.name] = ends[node.parents[0]] | f"Node {node.name}" >> untyped(step)
                 continue
             if not self._many:
@@ -45,7 +47,7 @@ class RunTemplate(beam.PTransform):
 
 
 def session_graph(capture: Capture, template: Template, root: str, options: ReadOptions) -> Graph:
-    run = RunTemplate(template, root, options, many=False)
+    run = RunTemplate(template, root, options, many=False, live=capture.live)
     return lambda pipeline: pipeline | just(capture) | run
 
 
@@ -71,16 +73,16 @@ def backfill_graph(
     return lambda p: p | beam.Impulse() | "FindCaptures" >> found | Spread() | run
 
 
-def _filter(pair: Any, config: Any, output: Any, skip_current: Any) -> Any:
+def _filter(pair: Any, config: Any, output: Any, skip_current: Any, live: Any) -> Any:
     from transforms.nodes import json_filter
 
     capture, parent = pair
-    return capture, json_filter.run(parent, config, output(capture), skip_current)
+    return capture, json_filter.run(parent, config, output(capture), skip_current, live)
 
 
 def _with_filters(pair: Any, filters: Any, root: Any) -> Iterator[Any]:
     yield pair
     for node in filters:
         if store_of(root, node.parents[0], "") == pair[1].output:
-            filtered = _filter(pair, node.config, partial(store_of, root, node.name), True)
+            filtered = _filter(pair, node.config, partial(store_of, root, node.name), True, True)
             yield from _with_filters(filtered, filters, root)

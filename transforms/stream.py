@@ -17,8 +17,8 @@ from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateS
 
 from transforms.config.reading import ReadOptions
 from transforms.nodes import reading
+from transforms.nodes.inputs import Capture
 from transforms.nodes.phases import Phases, phases_of
-from transforms.nodes.reading import Capture
 from transforms.nodes.rounds import Gate, at_tick
 from transforms.spread import untyped
 

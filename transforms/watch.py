@@ -12,12 +12,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from transforms.capture.listing import list_sources
+from transforms.core.errors import InputChangedError
+from transforms.core.sources import Source
 from transforms.core.words import counted, printable
 from transforms.nodes import summary
 from transforms.store.outcome import Outcome, RaceError
 
-Round = Callable[[], Sequence[Outcome]]
+Round = Callable[[bool], Sequence[Outcome]]
+"""Runs the nodes once. It is told whether no round has succeeded yet."""
 
 _NAP_SECONDS = 0.05
 _IDLE_SHARE, _SLOWEST_POLL_SECONDS = 0.05, 1.0
@@ -26,22 +28,23 @@ _REMEMBERED_WARNINGS = 200
 _TAIL = "left for a later run"
 
 
-def watch(run_round: Round, inputs: Sequence[str], interval: float) -> int:
+def watch(run_round: Round, list_input: Callable[[], Sequence[Source]], interval: float) -> int:
     """Runs until Ctrl-C or SIGTERM, and returns 0. A round that fails raises its error.
 
     The signal lets the round end, and one more takes in what had arrived by then. A second signal
     abandons them.
     """
-    status, seen = _Status(), None
+    status, seen, tried, first = _Status(), None, None, True
     with _stopping() as stop:
         try:
             while True:
                 last, started = stop.asked, time.monotonic()
-                state = _glance(inputs)
+                state = hash(tuple(list_input()))
                 pause = min((time.monotonic() - started) / _IDLE_SHARE, _SLOWEST_POLL_SECONDS)
-                if state != seen:
-                    seen = state if _run(run_round, status) else None
-                if last:
+                if state != seen and _report(run_round(first), status, again=state == tried):
+                    seen, first = state, False
+                tried = state
+                if last and state == seen:
                     break
                 stop.sleep(started + max(interval, pause) - time.monotonic())
         finally:
@@ -50,16 +53,16 @@ def watch(run_round: Round, inputs: Sequence[str], interval: float) -> int:
     return 0
 
 
-def _glance(inputs: Sequence[str]) -> int:
-    return hash(tuple(list_sources(inputs, allow_empty=True)))
+def _report(outcomes: Sequence[Outcome], status: _Status, again: bool) -> bool:
+    """False if the round must be run again, since another process or a ring got in its way.
 
-
-def _run(run_round: Round, status: _Status) -> bool:
-    """False if another process published first, so that the round must be run again."""
-    outcomes = run_round()
+    `again` says that the last round had the same listing, so that no ring can be to blame.
+    """
     status.add([outcome for outcome in outcomes if not outcome.error])
     for outcome in outcomes:
-        if outcome.error and not isinstance(outcome.error, RaceError):
+        if isinstance(outcome.error, InputChangedError) and not again:
+            status.say(f"{str(outcome.error).removesuffix(' Run again.')} Looking again.")
+        elif outcome.error and not isinstance(outcome.error, RaceError):
             if outcome.rejects:
                 status.say(f"The rejects are in {outcome.rejects}.")
             raise outcome.error

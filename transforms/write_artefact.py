@@ -13,6 +13,7 @@ from transforms.core.files import is_gcs
 from transforms.nodes import writing
 from transforms.spread import Opaque, Spread, untyped
 from transforms.store.outcome import Outcome
+from transforms.store.publish import check_name
 
 
 class Publish(beam.PTransform):
@@ -56,6 +57,7 @@ class WriteArtefact(beam.PTransform):
     def __init__(self, output: str | os.PathLike[str]) -> None:
         super().__init__()
         self._output = os.fspath(output)
+        check_name(self._output)
 
     def expand(self, products: beam.PCollection) -> beam.PCollection:
         return products | Publish(self._output) | "Check" >> untyped(beam.Map(_succeeded), Any)

@@ -11,6 +11,7 @@ import apache_beam as beam
 from apache_beam.io import fileio
 from apache_beam.options.value_provider import StaticValueProvider
 
+from transforms.core import progress
 from transforms.core.scratch import Span
 from transforms.core.tally import Tally
 from transforms.nodes.writing import Parcel, Receipt
@@ -27,6 +28,7 @@ class WriteShards(beam.PTransform):
         self._folder = scratch_for(output, new_run()).folder
 
     def expand(self, parts: beam.PCollection) -> beam.PCollection:
+        progress.listener.scratch(self._folder)
         written = (
             parts
             | "Shards" >> untyped(beam.FlatMap(_shards))

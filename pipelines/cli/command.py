@@ -12,13 +12,12 @@ from typing import Any, NoReturn, TypeVar
 
 from pydantic.alias_generators import to_camel
 
-from pipelines.cli import flags, tuning
+from pipelines.cli import flags, interrupts, tuning
 from pipelines.cli.terminal import say
 from transforms.config.options import Options, did_you_mean
-from transforms.core.errors import ConfigError, SimhydrateError
+from transforms.core.errors import OUT_OF_MEMORY, ConfigError, SimhydrateError
 
 Model = TypeVar("Model", bound=Options)
-INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
@@ -66,13 +65,17 @@ class Command:
 
     def main(self, argv: Sequence[str] | None = None) -> int:
         try:
-            return self.action(self.parse(sys.argv[1:] if argv is None else argv))
+            with interrupts.raising():
+                return self.action(self.parse(sys.argv[1:] if argv is None else argv))
+        except MemoryError:
+            say(f"Error: {OUT_OF_MEMORY}")
+            return 1
         except SimhydrateError as error:
             say(f"Error: {self.explain(error)}")
             return error.exit_code
         except KeyboardInterrupt:
-            say("Interrupted. Nothing half-written was published.")
-            return INTERRUPTED
+            say(interrupts.MESSAGE)
+            return interrupts.exit_code()
 
     def parse(self, argv: Sequence[str]) -> Call:
         found, rest = self._parser().parse_known_args(argv)

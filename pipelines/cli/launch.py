@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import logging
 import os
-import signal
-import threading
+import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -16,14 +14,12 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from pipelines.cli import tuning
+from pipelines.cli import interrupts, tuning
 from pipelines.cli.beam_flags import runner_of
-from pipelines.cli.command import INTERRUPTED
 from pipelines.cli.terminal import Watcher, say, watching
 from transforms import crew_runner
 from transforms.conclude import Conclude
 from transforms.config.commands import Live
-from transforms.core import files
 from transforms.core.crew import Crew
 from transforms.core.errors import ConfigError, SimhydrateError
 from transforms.core.forks import can_fork
@@ -85,45 +81,33 @@ def _run_locally(graph: Graph, flags: Sequence[str], watcher: Watcher, crew: Cre
     pipeline = crew_pipeline(crew, flags) if crew else local_pipeline(flags)
     watcher.retries = False
     graph(pipeline) | Conclude(fail=False)
-    with _noting_interrupts() as interrupts:
+    with interrupts.raising():  # Again, since importing Polars sets a handler.
         try:
             pipeline.run().wait_until_finish()
-            if interrupts:
+            if interrupts.received:
                 raise KeyboardInterrupt
-        except BaseException:
+        except BaseException as error:
             if crew:
                 crew.stop()
-            for folder in list(watcher.folders):
-                files.remove_folder(folder)
-            if interrupts:
-                _stop_at_once()
+            watcher.remove_folders()
+            if interrupts.received:
+                _stop_at_once(watcher)
+            if _is_out_of_memory(error):
+                raise MemoryError from error
             raise
 
 
-@contextmanager
-def _noting_interrupts() -> Iterator[list[int]]:
-    """Beam and Polars turn a KeyboardInterrupt into errors of their own. --watch has a handler."""
-    interrupts: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        interrupts.append(number)
-        raise KeyboardInterrupt
-
-    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if ours := usual and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupts
-    finally:
-        if ours:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+def _is_out_of_memory(error: BaseException) -> bool:
+    """Beam may hand back an error of its own, with the traceback of the first as its text."""
+    return re.search(r"MemoryError|std::bad_alloc|can't start new thread", repr(error)) is not None
 
 
-def _stop_at_once() -> None:
+def _stop_at_once(watcher: Watcher) -> None:
     """The runner's threads cannot be cancelled, and would write more files while Python waits."""
     cursor_on = "\x1b[?25h" if os.isatty(2) else ""
-    os.write(2, f"{cursor_on}\nInterrupted. Nothing half-written was published.\n".encode())
-    os._exit(INTERRUPTED)
+    os.write(2, f"{cursor_on}\n{interrupts.MESSAGE}\n".encode())
+    watcher.remove_folders()
+    os._exit(interrupts.exit_code())
 
 
 def _run_remotely(graph: Graph, flags: Sequence[str], watcher: Watcher, verbose: bool) -> None:

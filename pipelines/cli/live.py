@@ -41,5 +41,10 @@ def following(config: NodeConfig, output: str, live: Live) -> NodeConfig:
     return config
 
 
+def continuing(config: NodeConfig) -> NodeConfig:
+    """For the rounds after the first, which alone starts over."""
+    return config.updated(reprocess=False, discard_missing=False)
+
+
 def _has_rows(config: NodeConfig) -> bool:
     return isinstance(config, HydrateConfig) and config.target != "SignalPDU"

@@ -7,17 +7,17 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 from pipelines.cli import live
 from pipelines.cli.command import Call
-from pipelines.cli.terminal import say
+from pipelines.cli.terminal import say, watching
 from transforms.config.checks import settle
 from transforms.config.commands import Live, Logging, NodeRun
 from transforms.config.files import read_object
 from transforms.config.nodes import HydrateConfig, NodeConfig
 from transforms.config.options import Options, plain
+from transforms.config.outputs import is_store, looks_like_a_file
 from transforms.config.reading import ReadOptions
 from transforms.core.cores import cores
 from transforms.core.errors import ConfigError
@@ -25,7 +25,7 @@ from transforms.core.files import is_url
 from transforms.core.forks import Errand, can_fork
 
 if TYPE_CHECKING:
-    from transforms.nodes.reading import Capture
+    from transforms.nodes.inputs import Capture
     from transforms.store.outcome import Outcome
 
 SAMPLE = os.path.join("out", "sample")
@@ -48,10 +48,13 @@ class Node:
     config: NodeConfig
     reading: ReadOptions
 
-    def capture(self, live: bool) -> Capture:
-        from transforms.nodes.reading import Capture, Consumer
+    def capture(self, mode: Live) -> Capture:
+        from transforms.nodes.inputs import Capture, Consumer
+        from transforms.store.history import folder_for
 
-        return Capture(self.inputs, {self.output: Consumer(self.config)}, live=live)
+        history = folder_for(self.output) if mode.watch else None
+        consumers = {self.output: Consumer(self.config)}
+        return Capture(self.inputs, consumers, live=mode.on, history=history)
 
 
 def run(call: Call, model: type[NodeConfig]) -> int:
@@ -61,7 +64,7 @@ def run(call: Call, model: type[NodeConfig]) -> int:
     live.check_runner(call)
     node = replace(node, config=live.following(node.config, node.output, mode))
     if mode.watch:
-        return _watch(call, node, mode.interval)
+        return _watch(call, node, mode)
     from pipelines.cli.results import report
 
     return report(call.command, _on_beam(call, node, errand), started)
@@ -82,6 +85,13 @@ def _node(call: Call, model: type[NodeConfig]) -> Node:
         from transforms.store.data_sources import resolve_output
 
         output = resolve_output(parsed, places.data_sources)
+    elif is_store(output) and looks_like_a_file(output):
+        from transforms.store.publish import check_name
+
+        check_name(output)
+    for path in filter(None, (places.config, places.data_sources, options.descriptor_set)):
+        if os.path.realpath(path) == os.path.realpath(output):
+            raise ConfigError(f"{output} is also read by this run. Choose another output.")
     return Node(places.input, output, settle(parsed, output), options)
 
 
@@ -135,7 +145,7 @@ def _look_ahead(call: Call, node: Node) -> Errand | None:
     def look() -> object:
         from transforms.nodes import ahead
 
-        return ahead.look(node.capture(live=False), node.reading)
+        return ahead.look(node.capture(Live()), node.reading)
 
     with suppress(OSError):
         return Errand.start(look)
@@ -151,7 +161,7 @@ def _on_beam(
     from transforms.store.publish import check_writable
 
     mode = call.options(Live)
-    capture = node.capture(mode.on)
+    capture = node.capture(mode)
     if mode.streaming:
         from transforms.session_graphs import stream_graph
 
@@ -163,16 +173,25 @@ def _on_beam(
     return launch(graph, call.beam_flags, call.options(Logging).verbose, mode)
 
 
-def _watch(call: Call, node: Node, interval: float) -> int:
+def _watch(call: Call, node: Node, mode: Live) -> int:
     from transforms.inline import run_node
+    from transforms.nodes.inputs import Inputs
     from transforms.nodes.reading import settings_for
     from transforms.watch import watch
 
+    later = replace(node, config=live.continuing(node.config)).capture(mode)
+    settings = settings_for(node.reading)
+
     # The first round may have a backlog, which takes every core. Later ones are small, and would
     # spend most of their time starting a runner.
-    later = replace(node, config=node.config.updated(reprocess=False)).capture(live=True)
-    settings = settings_for(node.reading)
-    rounds = chain(
-        [lambda: list(_on_beam(call, node).values())], repeat(lambda: [run_node(later, settings)])
-    )
-    return watch(lambda: next(rounds)(), node.inputs, interval)
+    def run_round(first: bool) -> list[Outcome]:
+        if first:
+            return list(_on_beam(call, node).values())
+        with watching(bars=False) as watcher:
+            try:
+                return [run_node(later, settings)]
+            except BaseException:
+                watcher.remove_folders()
+                raise
+
+    return watch(run_round, lambda: Inputs(later, settings).all(), mode.interval)

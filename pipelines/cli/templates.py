@@ -11,9 +11,13 @@ from transforms.core.errors import ConfigError
 
 
 def load(run: TemplateRun) -> Template:
-    template = read_template(run.template, run.skip_unknown_nodes, run.reprocess)
+    from transforms.store.publish import check_name
+
+    changes = {name: True for name in ("reprocess", "discard_missing") if getattr(run, name)}
+    template = read_template(run.template, run.skip_unknown_nodes, **changes)
     if not is_store(run.output):
         raise ConfigError(f"--output {run.output} names a file. Name a folder for the node stores.")
+    check_name(run.output, files_too=False)
     if template.skipped:
         say(f"Passing over unknown nodes and their descendants: {', '.join(template.skipped)}.")
     return template

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from threading import Lock
 from typing import Any
 
-from transforms.core import progress
+from transforms.core import files, progress
 from transforms.core.words import printable
 
 
@@ -42,6 +42,11 @@ class Watcher(progress.Listener):
 
     def scratch(self, folder: str) -> None:
         self.folders.add(folder)
+
+    def remove_folders(self) -> None:
+        """For a run that will not reach the commits that would have."""
+        for folder in list(self.folders):
+            files.remove_folder(folder)
 
     def finished(self, capture: str, outcome: Any) -> None:
         self.outcomes[capture, outcome.output] = outcome

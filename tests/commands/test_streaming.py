@@ -16,7 +16,7 @@ from tests.support.stores import KINDS, chunk, current, latest, replay
 from transforms import SimhydrateError
 from transforms.capture.container import ReadSettings
 from transforms.config.reading import ReadOptions
-from transforms.nodes.reading import Capture, Consumer
+from transforms.nodes.inputs import Capture, Consumer
 from transforms.nodes.rounds import PATIENCE_SECONDS, Gate, at_tick
 from transforms.spread import untyped
 from transforms.stream import NOTICE, TICK, Gather, RunRounds, Share

@@ -21,8 +21,8 @@ from tests.support.stores import KINDS, chunk, current, replay, step
 from transforms import inline
 from transforms.capture.container import ReadSettings
 from transforms.core import files, gcs
+from transforms.nodes.inputs import Capture, Consumer
 from transforms.nodes.phases import phases_of
-from transforms.nodes.reading import Capture, Consumer
 from transforms.store import runs
 from transforms.store.outcome import RaceError
 

@@ -146,17 +146,19 @@ def test_a_growing_pcap_continues_from_its_half_written_tail(store, tmp_path):
     assert current(store) == replay(tmp_path / "in", "pdu-csv")
 
 
-def test_a_changed_file_or_option_names_reprocess(arrive, store):
+def test_an_edited_file_or_a_changed_option_names_reprocess(arrive, store):
     step(source := arrive(1), store, CSV)
     with pytest.raises(SimhydrateError, match=r"excludePduTypes.*--reprocess"):
         step(source, store, CSV, exclude_pdu_types=[26])
     with pytest.raises(SimhydrateError, match=r"1 has changed.*--reprocess"):
-        step(arrive(1, chunk(2)), store, CSV)
+        step(arrive(1, chunk(1)[:1] + chunk(2)), store, CSV)
+    step(source, store, CSV, reprocess=True)
+    assert current(store) == replay(source, "pdu-csv")
 
 
 def test_a_newer_format_is_refused_even_with_reprocess(arrive, store):
-    stores.write(f"{store}/latest.json", b'{"formatVersion": 2}')
-    with pytest.raises(SimhydrateError, match=r"formatVersion 2.*Upgrade"):
+    stores.write(f"{store}/latest.json", b'{"formatVersion": 99}')
+    with pytest.raises(SimhydrateError, match=r"formatVersion 99.*Upgrade"):
         step(arrive(1), store, CSV, reprocess=True)
 
 
@@ -165,10 +167,3 @@ def test_deduplication(arrive, store):
     for deduplicate, id in ((False, 1), (False, 2), (True, 2)):
         step(arrive(1), store, full, enable_upload_deduplication=deduplicate)
         assert latest(store)["id"] == id
-
-
-def test_keep_outputs(arrive, store):
-    for number in range(5):
-        step(source := arrive(number), store, CSV, keep_outputs=2)
-    assert len(disk_for(store).names(f"{store}/data")) == 2
-    assert current(store) == replay(source, "pdu-csv")

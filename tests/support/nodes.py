@@ -14,7 +14,8 @@ from transforms.config.reading import ReadOptions
 from transforms.core.files import paths_of
 from transforms.inline import run_node
 from transforms.nodes import kinds
-from transforms.nodes.reading import Capture, Consumer, settings_for
+from transforms.nodes.inputs import Capture, Consumer
+from transforms.nodes.reading import settings_for
 
 
 @contextmanager

@@ -8,16 +8,16 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from transforms.core import files
 from transforms.core.errors import ConfigError, SimhydrateError
+from transforms.core.rejects import REJECTS
 from transforms.core.sources import Source, natural_key
 
 _NAMED = re.compile(r"([^/\\=*?\[]+)=(.*)", re.DOTALL)
 _WILDCARD = re.compile(r"[*?\[]")
-_REJECTS = ".rejects.ndjson"
 
 
 class _Found(NamedTuple):
@@ -26,6 +26,7 @@ class _Found(NamedTuple):
     modified_ns: int
     identity: str
     """The same for every path to one file."""
+    changed_ns: int = 0
 
 
 def parse_input(argument: str) -> tuple[str | None, str]:
@@ -40,37 +41,75 @@ def parse_input(argument: str) -> tuple[str | None, str]:
     return name, path if os.path.lexists(path) else os.path.expanduser(path)
 
 
-def list_sources(inputs: Iterable[str], allow_empty: bool = False) -> list[Source]:
-    """Every input file once, in input order. `allow_empty` is for a capture yet to begin."""
-    arguments = [os.fspath(argument) for argument in inputs]
-    matches: dict[str, tuple[_Found, str, int, str]] = {}
-    for place, argument in enumerate(arguments):
-        name, path = parse_input(argument)
+def list_sources(
+    inputs: Iterable[str],
+    may_be_empty: Callable[[str], bool] = lambda _: False,
+    is_output: Callable[[str, Source], bool] = lambda *_: False,
+) -> list[Source]:
+    """Every input file once, in input order.
+
+    `may_be_empty` says whether a path need not match a file, as in a capture that is yet to begin.
+    `is_output` is given each file's identity, and says whether the file is to be left out.
+    """
+    paths: list[str] = []
+    matches: dict[str, Source] = {}
+    for place, argument in enumerate(map(os.fspath, inputs)):
+        parent, path = parse_input(argument)
         folder, found = _match(path)
         # A shell turns `folder/*` into one argument a file, unfinished ones among them.
-        if not (found or allow_empty or (_is_unfinished(path) and os.path.isfile(path))):
+        if not (found or may_be_empty(path) or (_is_unfinished(path) and os.path.isfile(path))):
             raise SimhydrateError(_nothing_in(path))
+        paths.append(path)
         for file in sorted(found, key=lambda file: natural_key(file.path)):
-            matches.setdefault(file.identity, (file, name or argument, place, folder))
-    if arguments and not (matches or allow_empty):
-        raise SimhydrateError(_nothing_in(arguments[0]))
-    return list(_numbered(list(matches.values())))
+            name = file.path.removeprefix(folder).lstrip("/")
+            source = Source(*file[:3], parent or argument, place, 0, False, name, file.changed_ns)
+            if file.identity not in matches and not is_output(file.identity, source):
+                matches[file.identity] = source
+    if paths and not (matches or any(map(may_be_empty, paths))):
+        raise SimhydrateError(_nothing_in(paths[0]))
+    return numbered(list(matches.values()))
 
 
-def _numbered(matches: Sequence[tuple[_Found, str, int, str]]) -> Iterator[Source]:
-    totals = Counter(parent for _, parent, _, _ in matches)
+def numbered(sources: Sequence[Source]) -> list[Source]:
+    """With each one's place among its parent's files."""
+    totals = Counter(source.parent for source in sources)
     seen = dict.fromkeys(totals, 0)
-    for (path, size, modified_ns, _), parent, place, folder in matches:
-        number = seen[parent]
-        seen[parent] += 1
-        latest = number + 1 == totals[parent]
-        name = path.removeprefix(folder).lstrip("/")
-        yield Source(path, size, modified_ns, parent, place, number, latest, name)
+    result = []
+    for source in sources:
+        number = seen[source.parent]
+        seen[source.parent] += 1
+        result.append(Source(*source[:5], number, number + 1 == totals[source.parent], *source[7:]))
+    return result
+
+
+def identity_of(path: str) -> str:
+    """The same for every path to one file."""
+    return path if files.is_url(path) else os.path.realpath(path)
+
+
+def is_collection(path: str) -> bool:
+    """Whether the path is a local folder, or a glob in one: a place where files come and go."""
+    return os.path.isdir((_fixed_folder(path) or ".") if _is_glob(path) else path)
+
+
+def _is_glob(path: str) -> bool:
+    return bool(_WILDCARD.search(path)) and not os.path.exists(path)
+
+
+def would_list(inputs: Iterable[str], file: str) -> bool:
+    """Whether a folder or glob among the arguments would find the file, once it is there."""
+    for path in (parse_input(argument)[1] for argument in inputs):
+        folder = _fixed_folder(path) if _is_glob(path) else path
+        parts = [part for part in path.removeprefix(folder).split("/") if part]
+        rest = identity_of(file).removeprefix(identity_of(folder or ".").rstrip("/") + "/")
+        if rest != identity_of(file) and _fits(rest.split("/"), parts):
+            return True
+    return False
 
 
 def _nothing_in(path: str) -> str:
     if os.path.exists(path):
-        return f"{path} has no file to read. Hidden, .tmp and rejects files are passed over."
+        return f"{path} has no file to read. Hidden, .tmp, rejects and output files do not count."
     return f"No file matches {path}. Check the path given to --input."
 
 
@@ -80,7 +119,7 @@ def _is_unfinished(path: str) -> bool:
 
 
 def _is_passed_over(name: str) -> bool:
-    return name.startswith(".") or name[-4:].lower() == ".tmp" or name.endswith(_REJECTS)
+    return name.startswith(".") or name[-4:].lower() == ".tmp" or name.endswith(REJECTS)
 
 
 def _fixed_folder(pattern: str) -> str:
@@ -166,7 +205,7 @@ def _stat(path: str, identity: str) -> list[_Found]:
         return [_Found(path, 0, 0, identity)]  # Reading it will say what is wrong.
     if not stat.S_ISREG(status.st_mode):
         return []
-    return [_Found(path, status.st_size, status.st_mtime_ns, identity)]
+    return [_Found(path, status.st_size, status.st_mtime_ns, identity, status.st_ctime_ns)]
 
 
 def _match_url(url: str) -> tuple[str, list[_Found]]:

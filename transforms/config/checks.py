@@ -112,6 +112,8 @@ def _problems(config: NodeConfig, output: str) -> Iterator[str]:
         yield f"{key} needs a node store, and {output} is one file. Name a folder instead."
     if config.keep_outputs and not is_store(output):
         yield f"keepOutputs needs a node store, and {output} is one file. Name a folder instead."
+    if config.discard_missing and not config.reprocess:
+        yield "discardMissing is only for a run that starts over. Add --reprocess, or remove it."
     if config.incremental and not can_extend(config):
         yield (
             f"{key} cannot extend this output. It takes SimulationFrame or PDU with "

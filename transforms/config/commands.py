@@ -75,6 +75,8 @@ class TemplateRun(Options):
     """Pass over nodes of other types, and their descendants."""
     reprocess: bool = False
     """Run every node from the start, whatever its store holds."""
+    discard_missing: bool = False
+    """With --reprocess, also give up the rows of files that are no longer in the input."""
 
 
 class SessionRun(TemplateRun):

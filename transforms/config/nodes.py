@@ -41,8 +41,11 @@ class NodeConfig(Options):
     """Keep the store's current artefact if the new one has the same md5."""
     reprocess: bool = False
     """Forget what the node store has consumed, and start over."""
+    discard_missing: bool = False
+    """With reprocess, also give up the rows of files that are no longer in the input."""
     keep_outputs: Annotated[int, Field(ge=1)] | None = None
-    """Delete all but this many of the store's outputs. Default: keep all."""
+    """Delete all but this many of the store's outputs. Default: 2 for an incremental run or
+    --watch, and otherwise keep all."""
 
     @property
     def incremental(self) -> bool:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
+import re
 from typing import Any
 
 _NDJSON = {"output_format": "json", "line_delimited_json": True}
@@ -22,12 +24,31 @@ ENDINGS: dict[str, dict[str, Any]] = {
 }
 """The defaults that each ending of a one-file output sets."""
 
+_FILE_LIKE = re.compile(r"\.(?!v[0-9]+$)([a-z][a-z0-9]{0,7}|7z)", re.IGNORECASE)
+
 
 def ending(output: str) -> str:
     """The output's ending in lower case, or "" for a node store."""
     found = os.path.splitext(output)[1].lower()
-    return found if found in ENDINGS else ""
+    is_file = found in ENDINGS and not os.path.isfile(os.path.join(output, "latest.json"))
+    return found if is_file else ""
 
 
 def is_store(output: str) -> bool:
     return not ending(output)
+
+
+def looks_like_a_file(output: str) -> bool:
+    """Whether whoever typed the name must have meant one file, of whatever kind."""
+    if output == "-" or os.path.basename(output).lower() in ENDINGS:
+        return True
+    is_bucket = "://" in output and output.count("/") < 3
+    return not is_bucket and bool(_FILE_LIKE.fullmatch(os.path.splitext(output)[1]))
+
+
+def hidden_beside(output: str, suffix: str) -> str:
+    """The path of a hidden file or folder that belongs to an output."""
+    folder, name = os.path.split(output)
+    if len(os.fsencode(name)) > 128:  # A file's name has at most 255 bytes.
+        name = hashlib.sha256(os.fsencode(name)).hexdigest()
+    return os.path.join(folder, f".{name}.{suffix}")

@@ -18,7 +18,7 @@ from transforms.config.nodes import (
     NodeConfig,
 )
 from transforms.config.options import CommaList, Options, did_you_mean, plain
-from transforms.config.outputs import is_store
+from transforms.config.outputs import ENDINGS
 from transforms.core.errors import ConfigError
 
 INPUT, JOURNAL = "input-node", "hydrate-protobuf-journal"
@@ -68,10 +68,11 @@ class Template:
         return replace(self, nodes=tuple(nodes))
 
 
-def read_template(path: str, skip_unknown: bool = False, reprocess: bool = False) -> Template:
+def read_template(path: str, skip_unknown: bool = False, **changes: Any) -> Template:
+    """`changes` are options for every node."""
     values = read_object(path)
     try:
-        return _template(_entries(_File.parse(values).nodes), skip_unknown, reprocess)
+        return _template(_entries(_File.parse(values).nodes), skip_unknown, changes)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 
@@ -104,7 +105,7 @@ def _in_order(entries: dict[str, _Entry]) -> list[_Entry]:
         raise ConfigError(f"The nodes form a cycle: {cycle}. Remove one parent.") from None
 
 
-def _template(entries: dict[str, _Entry], skip_unknown: bool, reprocess: bool) -> Template:
+def _template(entries: dict[str, _Entry], skip_unknown: bool, changes: dict[str, Any]) -> Template:
     nodes: dict[str, Node] = {}
     inputs: list[str] = []
     skipped: list[str] = []
@@ -115,7 +116,7 @@ def _template(entries: dict[str, _Entry], skip_unknown: bool, reprocess: bool) -
             elif entry.kind == INPUT:
                 inputs.append(_input(entry))
             else:
-                nodes[entry.name] = _node(entry, nodes, reprocess)
+                nodes[entry.name] = _node(entry, nodes, changes)
         except ConfigError as error:
             raise ConfigError(f"Node {entry.name!r}: {error}") from None
     if not nodes:
@@ -132,7 +133,7 @@ def _input(entry: _Entry) -> str:
     return entry.name
 
 
-def _node(entry: _Entry, earlier: dict[str, Node], reprocess: bool) -> Node:
+def _node(entry: _Entry, earlier: dict[str, Node], changes: dict[str, Any]) -> Node:
     if not entry.kind:
         hint = did_you_mean(entry.type, _TYPES.values())
         raise ConfigError(
@@ -142,8 +143,8 @@ def _node(entry: _Entry, earlier: dict[str, Node], reprocess: bool) -> Node:
     config = _MODELS[entry.kind].parse(entry.configuration)
     if entry.kind == JOURNAL:
         config = config.updated(journal=True)
-    if reprocess:
-        config = config.updated(reprocess=True)
+    if changes:
+        config = config.updated(**changes)
     if isinstance(config, FilterConfig):
         _check_filter_parent(entry.parents, earlier)
     elif others := [parent for parent in entry.parents if parent in earlier]:
@@ -153,7 +154,7 @@ def _node(entry: _Entry, earlier: dict[str, Node], reprocess: bool) -> Node:
 
 def _check_name(name: str) -> None:
     odd = not name.isprintable() or name != name.strip() or set(name) & set("/\\=,*?[" + os.sep)
-    if not name or name.startswith(".") or odd or not is_store(name):
+    if not name or name.startswith(".") or odd or os.path.splitext(name)[1].lower() in ENDINGS:
         raise ConfigError(
             "Its name is a folder's, so it takes no / \\ = , * ? [, no dot at the start and no "
             "file ending. Rename it."

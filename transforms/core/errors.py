@@ -1,5 +1,9 @@
 """Expected failures. A message names the file or key, and the remedy, in one or two lines."""
 
+OUT_OF_MEMORY = (
+    "The run needed more memory than it could get. Free some, or add --direct_num_workers=1."
+)
+
 
 class SimhydrateError(Exception):
     """The run failed and nothing was published."""

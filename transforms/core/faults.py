@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from transforms.core.errors import SimhydrateError
+from transforms.core.errors import OUT_OF_MEMORY, SimhydrateError
 from transforms.core.tally import Tally
 
 
@@ -16,6 +16,8 @@ def caught(tally: Tally, subject: str) -> Iterator[None]:
         yield
     except SimhydrateError as error:
         tally.errors.append(error)
+    except MemoryError:
+        tally.errors.append(SimhydrateError(OUT_OF_MEMORY))
     except OSError as error:
         tally.errors.append(explain(error, subject))
 

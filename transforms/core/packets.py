@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -55,6 +56,10 @@ class BatchHead:
     """Unique to the run, for naming its temporary files."""
     declined: Mapping[str, SimhydrateError | str] = field(default_factory=dict)
     """By output: the error that rules out writing it, or the reason why there is no need."""
+    ledger_updates: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """By output, and only in the empty batch: what its store is to record of the listed files."""
+    tallies: Mapping[str, Tally] = field(default_factory=dict)
+    """The same for what there is to say about them."""
 
 
 @dataclass(frozen=True)

@@ -57,9 +57,9 @@ class Scratch:
     disposable: bool = False
     """Whether no step will run again, so that joining parts may use them up."""
 
-    def create(self) -> tuple[str, BinaryIO]:
+    def create(self, ending: str = "") -> tuple[str, BinaryIO]:
         """A new file's path, and its stream, which the caller closes. It may not be seekable."""
-        path = os.path.join(self.folder, uuid.uuid4().hex)
+        path = os.path.join(self.folder, uuid.uuid4().hex + ending)
         return path, files.create(path)
 
     def write(self, chunks: Iterable[Any]) -> Span:

@@ -34,6 +34,8 @@ class Tally:
     rejects: list[Reject] = field(default_factory=list)
     reject_lines: list[Span] = field(default_factory=list)
     errors: list[SimhydrateError] = field(default_factory=list)
+    first_reject: str = ""
+    """The source and reason of the first of `reject_lines`."""
 
     def add(self, other: Tally) -> Tally:
         """Adds `other` in place, and returns self."""
@@ -44,4 +46,5 @@ class Tally:
         self.rejects.extend(other.rejects)
         self.reject_lines.extend(other.reject_lines)
         self.errors.extend(other.errors)
+        self.first_reject = self.first_reject or other.first_reject
         return self

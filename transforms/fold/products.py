@@ -47,7 +47,7 @@ _AFTER_BATCHES = 1 << 62  # Numbers the products that no batch stands behind.
 
 class Staged(NamedTuple):
     head: BatchHead
-    """Without its pieces."""
+    """Without what it says of files."""
     run: Run | None
     failed: bool
 
@@ -104,9 +104,10 @@ class Folding:
                     run = write_run(state, scratch, self.config.incremental)
                 spool(tally, scratch, head.pieces)
         tally.rejects = []  # Any that are left belong to a job that publishes nothing.
-        staged = Staged(replace(head, pieces=()), run, declined or bool(tally.errors))
-        if (path := self._path(head)) is not None:  # Products are shuffled, so they travel light.
-            head = replace(head, pieces=recorded(head, self.config, path))
+        light = replace(head, pieces=(), ledger_updates={}, tallies={})
+        staged = Staged(light, run, declined or bool(tally.errors))
+        if self.output is not None:  # Products are shuffled, so they travel light.
+            head = replace(head, pieces=recorded(head, self.config))
         return self._product(head, None, tally), staged
 
     def plan(self, staged: Iterable[Staged]) -> tuple[Product, list[list[Share]]]:

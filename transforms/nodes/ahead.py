@@ -10,7 +10,8 @@ from transforms.config.reading import ReadOptions
 from transforms.core import progress
 from transforms.core.forks import Errand
 from transforms.nodes import reading
-from transforms.nodes.reading import Capture, Work
+from transforms.nodes.inputs import Capture
+from transforms.nodes.reading import Work
 from transforms.store.runs import new_run
 
 

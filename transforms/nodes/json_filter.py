@@ -2,41 +2,53 @@
 
 from __future__ import annotations
 
+from transforms.capture.container import ReadSettings
 from transforms.capture.listing import list_sources
 from transforms.config.nodes import FilterConfig
-from transforms.config.reading import ReadOptions
-from transforms.core import files
-from transforms.core.errors import SimhydrateError
+from transforms.core import files, progress
+from transforms.core.errors import InputChangedError, SimhydrateError
 from transforms.core.faults import caught
 from transforms.core.job import Draft, Job
-from transforms.core.packets import SchemaSpec
-from transforms.core.sources import Cursor, Piece, Source
+from transforms.core.sources import Source
 from transforms.core.tally import Tally
 from transforms.fold.query import check_size, filter_json
 from transforms.nodes.reading import CURRENT
 from transforms.nodes.verdict import Skipped
 from transforms.store import contents, runs
-from transforms.store.outcome import Outcome
+from transforms.store.commit import Consumed, confirm
+from transforms.store.outcome import Outcome, RaceError
 from transforms.store.publish import publish, scratch_for
 from transforms.store.resume import resume
 
 
-def run(parent: Outcome, config: FilterConfig, output: str, skip_current: bool) -> Outcome:
+def run(
+    parent: Outcome, config: FilterConfig, output: str, skip_current: bool, live: bool
+) -> Outcome:
+    """`live` says that the run is a round of --watch or of a stream."""
+    if isinstance(parent.error, InputChangedError | RaceError):  # These are worth another round.
+        return Outcome(output, error=parent.error)
     if parent.error:
         return Outcome(output, error=SimhydrateError(f"Its parent {parent.output} failed."))
     if isinstance(parent, Skipped) and parent.reason != CURRENT:
         return Skipped(output, unchanged=True, reason=parent.reason)
-    tally = Tally()
-    with caught(tally, output):
-        if skip_current and is_current(parent.output, config, output):
-            return Skipped(output, unchanged=True, reason=CURRENT)
-        return _publish(parent.output, config, output)
+    tally, scratch = Tally(), scratch_for(output, runs.new_run())
+    progress.listener.scratch(scratch.folder)
+    try:
+        with caught(tally, output):
+            source = _artefact(parent.output)
+            job = Job(output, scratch, resume(output, config, ReadSettings(), [source], live).base)
+            if job.base and job.base.current and skip_current and not config.reprocess:
+                confirm(job, Consumed())
+                return Skipped(output, unchanged=True, reason=CURRENT)
+            return _publish(parent.output, source, config, job)
+    finally:
+        files.remove_folder(scratch.folder)
     return Outcome(output, error=tally.errors[0])
 
 
 def is_current(parent: str, config: FilterConfig, output: str) -> bool:
-    base, _ = resume(output, config, ReadOptions(), SchemaSpec(), [_artefact(parent)])
-    return base.current and not config.reprocess
+    found = resume(output, config, ReadSettings(), [_artefact(parent)])
+    return found.base.current and not config.reprocess
 
 
 def _artefact(store: str) -> Source:
@@ -44,14 +56,7 @@ def _artefact(store: str) -> Source:
     return list_sources([f"{store}/{contents.describe(store)['artefact']}"])[0]
 
 
-def _publish(parent: str, config: FilterConfig, output: str) -> Outcome:
-    source = _artefact(parent)
+def _publish(parent: str, source: Source, config: FilterConfig, job: Job) -> Outcome:
     check_size(source.size)
-    base, _ = resume(output, config, ReadOptions(), SchemaSpec(), [source])
-    job = Job(output, scratch_for(output, runs.new_run()), base)
     draft = Draft(".json", {"": [filter_json(config.expression, contents.read_current(parent))]})
-    piece = Piece(source, Cursor(), Cursor(source.size), "json")
-    try:
-        return publish(job, config, draft, [piece], Tally())
-    finally:
-        files.remove_folder(job.scratch.folder)
+    return publish(job, config, draft, Consumed(), Tally())

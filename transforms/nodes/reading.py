@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import pickle
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 import numpy as np
 
 from transforms.capture import splits
 from transforms.capture.container import ReadSettings
-from transforms.capture.listing import list_sources, parse_input
-from transforms.config.nodes import NodeConfig
 from transforms.config.outputs import is_store
 from transforms.config.reading import ReadOptions
 from transforms.core import progress
@@ -23,38 +20,15 @@ from transforms.core.job import Base
 from transforms.core.packets import PACKETS, BatchHead, PacketBatch
 from transforms.core.sources import Cursor, Source, natural_key
 from transforms.core.tally import Tally
+from transforms.nodes.inputs import Capture, Inputs
 from transforms.schema.descriptors import load_spec
+from transforms.store.ledger import Update
+from transforms.store.ownership import OtherCaptureError
 from transforms.store.resume import resume
 from transforms.store.runs import new_run
 
 CURRENT = "it is current"
 OUT_OF_RANGE = "it has no packet in the time range"
-
-
-@dataclass(frozen=True)
-class Consumer:
-    """A node that a capture is read for."""
-
-    config: NodeConfig
-    parents: frozenset[str] | None = None
-    """The names of the inputs that it takes. None is all."""
-
-
-@dataclass(frozen=True)
-class Capture:
-    """One exercise's inputs, and the outputs that are to be made of them."""
-
-    inputs: tuple[str, ...]
-    consumers: Mapping[str, Consumer] = field(default_factory=dict)
-    """By output. With none, all of the input is read for whoever listens."""
-    name: str = ""
-    skip_current: bool = False
-    since: datetime | None = None
-    until: datetime | None = None
-    live: bool = False
-    """Files may be growing, or not there yet."""
-    refusal: SimhydrateError | None = None
-    """What is already known to be wrong with it."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +49,8 @@ class Needs:
     starts: dict[str, list[tuple[Source, Cursor]]] = field(default_factory=dict)
     bases: dict[str, Base] = field(default_factory=dict)
     declined: dict[str, SimhydrateError | str] = field(default_factory=dict)
+    updates: dict[str, Sequence[Update]] = field(default_factory=dict)
+    tallies: dict[str, Tally] = field(default_factory=dict)
 
 
 def settings_for(options: ReadOptions) -> ReadSettings:
@@ -90,10 +66,11 @@ def begin(capture: Capture, settings: ReadSettings) -> Iterator[Work]:
     wants: Sequence[splits.Want] = []
     with caught(tally, ", ".join(capture.inputs)):
         needs = assess(capture, settings)
-        wants = _wants(needs) if capture.consumers else _everything(capture)
+        wants = _wants(needs) if capture.consumers else _everything(capture, settings)
     head = BatchHead(capture.name, (), (), settings.schema, needs.bases, new_run())
     head = replace(head, declined=needs.declined)
-    yield Work(head, settings, tally=tally)
+    first = replace(head, ledger_updates=needs.updates, tallies=needs.tallies)
+    yield Work(first, settings, tally=tally)
     progress.listener.expect(
         progress.READING, sum(max(want.source.size - want.start.offset, 0) for want in wants)
     )
@@ -130,17 +107,16 @@ def read(work: Work) -> Iterator[PacketBatch]:
 
 
 def assess(capture: Capture, settings: ReadSettings) -> Needs:
-    """Compares the inputs with each consumer's store. It writes nothing."""
+    """Compares the inputs with each consumer's store. It writes nothing but a watch's history."""
     if capture.refusal:
         return Needs(declined=dict.fromkeys(capture.consumers, capture.refusal))
-    needs = Needs()
-    listed: dict[frozenset[str] | None, list[Source]] = {}
-    for output, consumer in capture.consumers.items():
-        tally = Tally()
+    needs, inputs = Needs(), Inputs(capture, settings)
+    for output in capture.consumers:
+        tally = needs.tallies[output] = Tally()
         with caught(tally, output):
-            if consumer.parents not in listed:
-                listed[consumer.parents] = _list(capture, consumer.parents)
-            _assess_one(needs, capture, output, listed[consumer.parents], settings)
+            _assess_one(needs, inputs, output, tally)
+        if tally.errors and isinstance(tally.errors[0], OtherCaptureError):
+            return Needs(declined=dict.fromkeys(capture.consumers, tally.errors[0]))
         if tally.errors:
             needs.declined[output] = tally.errors[0]
     if needs.starts and (capture.since or capture.until) and not _in_range(capture, settings):
@@ -149,34 +125,25 @@ def assess(capture: Capture, settings: ReadSettings) -> Needs:
     return needs
 
 
-def _assess_one(
-    needs: Needs, capture: Capture, output: str, sources: list[Source], settings: ReadSettings
-) -> None:
-    config = capture.consumers[output].config
-    if config.input_mode == "latest":
-        sources = [source for source in sources if source.latest]
+def _assess_one(needs: Needs, inputs: Inputs, output: str, tally: Tally) -> None:
+    capture, config = inputs.capture, inputs.capture.consumers[output].config
+    sources = inputs.of(output, tally)
     if not is_store(output):
         needs.starts[output] = [(source, Cursor()) for source in sources]
         return
-    base, starts = resume(output, config, settings.options, settings.schema, sources)
-    if base.current and capture.skip_current and not config.reprocess:
+    found = resume(output, config, inputs.settings, sources, capture.live, inputs.folder(output))
+    needs.bases[output], needs.updates[output], starts = found.base, found.updates, found.starts
+    tally.warnings.update(found.warnings)
+    if found.recognised:
+        tally.counts["recognised"] += found.recognised
+    if found.base.current and capture.skip_current and not config.reprocess:
         needs.declined[output] = CURRENT
-        return
-    needs.bases[output] = base
-    needs.starts[output] = [(s, starts[s.path]) for s in sources if s.path in starts]
+    else:
+        needs.starts[output] = [(s, starts[s.path]) for s in sources if s.path in starts]
 
 
-def _list(capture: Capture, parents: frozenset[str] | None) -> list[Source]:
-    """The named parents' files, which keep their places among all of the capture's arguments."""
-    if parents is None:
-        return list_sources(capture.inputs, allow_empty=capture.live)
-    places = [n for n, text in enumerate(capture.inputs) if parse_input(text)[0] in parents]
-    sources = list_sources([capture.inputs[n] for n in places], allow_empty=capture.live)
-    return [source._replace(argument=places[source.argument]) for source in sources]
-
-
-def _everything(capture: Capture) -> list[splits.Want]:
-    return [splits.Want(source, Cursor(), None) for source in _list(capture, None)]
+def _everything(capture: Capture, settings: ReadSettings) -> list[splits.Want]:
+    return [splits.Want(source, Cursor(), None) for source in Inputs(capture, settings).all()]
 
 
 def _wants(needs: Needs) -> Sequence[splits.Want]:
@@ -186,7 +153,8 @@ def _wants(needs: Needs) -> Sequence[splits.Want]:
     for output, starts in needs.starts.items():
         for source, start in starts:
             audiences[source, start.offset].append(output)
-            cursors[source, start.offset] = start
+            if start.head or (source, start.offset) not in cursors:
+                cursors[source, start.offset] = start
     shared = {outputs: frozenset(outputs) for outputs in set(map(tuple, audiences.values()))}
     wants = [splits.Want(key[0], cursors[key], shared[tuple(a)]) for key, a in audiences.items()]
     if len(shared) > 1:
@@ -199,7 +167,7 @@ def _in_range(capture: Capture, settings: ReadSettings) -> bool:
     low = capture.since.timestamp() * 1000 if capture.since else -np.inf
     high = capture.until.timestamp() * 1000 if capture.until else np.inf
     any_packet = False
-    for group in splits.group_wants(_everything(capture)):
+    for group in splits.group_wants(_everything(capture, settings)):
         for split in splits.scan(group, settings):
             for batch in splits.read(split, BatchHead(schema=settings.schema), settings):
                 times = batch.packets["timestamp_ms"].to_numpy()

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from transforms.capture.container import ReadSettings
-from transforms.nodes.reading import Capture, assess
+from transforms.nodes.inputs import Capture
+from transforms.nodes.reading import assess
 from transforms.store import manifest
+from transforms.store.ledger import Update
 
 PATIENCE_SECONDS = 600.0
 """A round that has not published by then is started again, and given twice as long."""
@@ -41,8 +44,13 @@ def at_tick(gate: Gate, now: float, capture: Capture, settings: ReadSettings) ->
     awaited = tuple(
         (store, base.token)
         for store, base in needs.bases.items()
-        if base.watermark_to > base.watermark_from
+        if base.watermark_to > base.watermark_from or _has_moved(needs.updates[store])
     )
     patience = 2 * gate.patience if under_way else PATIENCE_SECONDS
     # Once a round has ended, one more look finds whatever a rival's commit made it drop.
     return Gate(awaited, now, patience, news=bool(awaited)), bool(awaited)
+
+
+def _has_moved(updates: Sequence[Update]) -> bool:
+    """Whether a store has a file's new name to record, which spares opening it at every tick."""
+    return any(update.path is None for update in updates)

@@ -20,7 +20,8 @@ from transforms.core.faults import caught
 from transforms.core.sources import natural_key
 from transforms.core.tally import Tally
 from transforms.nodes import json_filter
-from transforms.nodes.reading import CURRENT, Capture, Consumer, assess
+from transforms.nodes.inputs import Capture, Consumer
+from transforms.nodes.reading import CURRENT, assess
 
 
 def store_of(root: str, node: str, capture: str) -> str:
@@ -33,7 +34,9 @@ def session(template: Template, inputs: Sequence[str], root: str, name: str = ""
         for node in template.nodes
         if not isinstance(node.config, FilterConfig)
     }
-    return Capture(_named(template, inputs), consumers, name)
+    filters = (node for node in template.nodes if isinstance(node.config, FilterConfig))
+    others = tuple(store_of(root, node.name, name) for node in filters)
+    return Capture(_named(template, inputs), consumers, name, other_outputs=others)
 
 
 def _parents(template: Template, parents: Sequence[str]) -> frozenset[str] | None:
@@ -89,7 +92,7 @@ def _capture(template: Template, run: BackfillRun, folder: str, name: str) -> Ca
     if len(inputs) < 2:
         inputs = [f"{next(iter(template.inputs), 'input')}={folder}"]
     capture = session(replace(template, idle_inputs=()), inputs, run.output, name)
-    return replace(capture, skip_current=True, since=run.since, until=run.until)
+    return replace(capture, skip_current=True, folder=folder, since=run.since, until=run.until)
 
 
 def _folders(pattern: str, output: str) -> list[str]:

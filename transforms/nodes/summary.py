@@ -64,6 +64,8 @@ def _reading(outcome: Outcome) -> Iterator[str]:
         kept = f", kept in {outcome.rejects}" if outcome.rejects else ""
         found.append(counted(counts["rejects"], "rejects") + kept)
         yield f"Read {counted(counts['files'], 'files')}: {', '.join(found)}."
+    if counts["recognised"]:
+        yield f"Recognised {counted(counts['recognised'], 'files')} by content, with nothing new."
     if others:
         ranked = sorted(others.items(), key=lambda pair: (-pair[1], pair[0]))
         listed = [f"{count:,} {kind}" for kind, count in ranked[: MAX_LISTED * 5]]

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from transforms.config.nodes import NodeConfig
-from transforms.core import rejects
 from transforms.core.errors import SimhydrateError
 from transforms.core.faults import caught
 from transforms.core.job import Job
@@ -63,5 +62,4 @@ def warn_of_tails(pieces: Iterable[Piece], tally: Tally) -> None:
 
 
 def _first_reject(tally: Tally) -> str:
-    source, reason = rejects.first(tally.reject_lines[0])
-    return f"{source}: {reason.rstrip('.')}."
+    return f"{tally.first_reject.rstrip('.')}."

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from transforms.capture.listing import identity_of
 from transforms.config.checks import settle
 from transforms.config.nodes import HydrateConfig, NodeConfig
 from transforms.core import files, progress, rejects
@@ -22,8 +23,11 @@ from transforms.core.sources import Piece
 from transforms.core.tally import Tally
 from transforms.nodes import verdict
 from transforms.nodes.kinds import writer_for
+from transforms.store.commit import Consumed, confirm
+from transforms.store.ledger import Update
 from transforms.store.outcome import Outcome
-from transforms.store.publish import publish, recorded, scratch_for
+from transforms.store.overlap import is_also_input, own_files
+from transforms.store.publish import publish, published, recorded, scratch_for
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Receipt:
     pieces: list[Piece] = field(default_factory=list)
     leftovers: set[str] = field(default_factory=set)
     skipped: str = ""
+    updates: list[Update] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,9 @@ def stage(product: Product, output: Output) -> Iterator[tuple[tuple[str, str], P
     path = path_of(output, head.capture)
     job = Job(path, scratch_for(path, head.run), head.bases.get(path))
     ticket = Ticket(head.capture, product.config, head.schema, job)
-    receipt = Receipt(tally, list(recorded(head, product.config, path)), set(product.leftovers))
+    receipt = Receipt(tally, list(recorded(head, product.config)), set(product.leftovers))
+    receipt.updates += head.ledger_updates.get(path, ())
+    tally.add(head.tallies.get(path, Tally()))
     notes: list[tuple[str, Any]] = []
     if (declined := head.declined.get(path)) is not None:
         receipt.tally = Tally(errors=[] if isinstance(declined, str) else [declined])
@@ -100,6 +107,10 @@ def _settled(product: Product, job: Job) -> NodeConfig:
             f"The input was read for other outputs than {path}. Name it in ReadBundles' outputs, "
             "and as the node's output."
         )
+    if unchecked := [p.source.path for p in product.head.pieces if p.container and not p.audience]:
+        own = own_files(path, config)
+        if source := next((file for file in unchecked if own.fullmatch(identity_of(file))), None):
+            raise is_also_input(source)
     return config
 
 
@@ -130,18 +141,23 @@ def render(parcel: Parcel) -> Parcel:
 
 
 def commit(parcels: Iterable[Parcel]) -> Outcome:
-    """Publishes one capture's artefact unless anything failed, and clears up."""
+    """Publishes one capture's artefact unless anything failed, and clears up.
+
+    A second call with the same parcels finds what the first published, and changes nothing.
+    """
     ordered = sorted(parcels, key=lambda parcel: parcel.order)
     ticket, receipt = ordered[0].ticket, _merged(ordered)
     config, job, tally = ticket.config, ticket.job, receipt.tally
-    outcome = verdict.skipped(job, receipt.skipped) if receipt.skipped else None
+    read, outcome = Consumed(receipt.pieces, receipt.updates), None
+    verdict.warn_of_tails(receipt.pieces, tally)
     with caught(tally, job.output):
-        if not outcome and not verdict.failure(tally, config, job):
+        if receipt.skipped:
+            outcome = _skip(job, receipt.skipped, read)
+        elif not (verdict.failure(tally, config, job) or (outcome := published(job, tally))):
             draft = ticket.writer().assemble([p.content[0] for p in ordered if p.content], tally)
             rejects.spool(tally, job.scratch)
-            verdict.warn_of_tails(receipt.pieces, tally)
             if not verdict.failure(tally, config, job):
-                outcome = publish(job, config, draft, receipt.pieces, tally)
+                outcome = publish(job, config, draft, read, tally)
     outcome = outcome or verdict.failed(tally, config, job)
     with caught(Tally(), job.output):
         for folder in (job.scratch.folder, *receipt.leftovers):
@@ -149,11 +165,18 @@ def commit(parcels: Iterable[Parcel]) -> Outcome:
     return outcome
 
 
+def _skip(job: Job, reason: str, read: Consumed) -> Outcome:
+    if job.base and job.base.current:
+        confirm(job, read)
+    return verdict.skipped(job, reason)
+
+
 def _merged(ordered: list[Parcel]) -> Receipt:
     total = Receipt(Tally())
     for receipt in (parcel.receipt for parcel in ordered if parcel.receipt):
         total.tally.add(receipt.tally)
         total.pieces += receipt.pieces
+        total.updates += receipt.updates
         total.leftovers |= receipt.leftovers
         total.skipped = total.skipped or receipt.skipped
     return total

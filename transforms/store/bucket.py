@@ -56,6 +56,12 @@ class BucketDisk:
     def place(self, staged: list[str], path: str, run: str, durable: bool) -> None:
         _compose(staged, path, {_RUN_KEY: run})
 
+    def mirror(self, source: str, path: str, scratch: Scratch) -> None:
+        name = os.path.basename(source)
+        if self.placed_by(path) != name:
+            whole = Span(source, 0, gcs.stat(source).size)
+            self.place(self.stage([whole], scratch), path, name, durable=True)
+
     def placed_by(self, path: str) -> str | None:
         try:
             return (gcs.stat(path).metadata or {}).get(_RUN_KEY)

@@ -3,58 +3,75 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from transforms.config.options import Options
+from transforms.config.nodes import NodeConfig
+from transforms.core.errors import SimhydrateError
 from transforms.core.job import Draft, Job, Segment
 from transforms.core.scratch import Span
 from transforms.core.sources import Piece
 from transforms.core.tally import Tally
-from transforms.store import checks, ledger, manifest, runs, tidy
+from transforms.store import checks, current, expiry, ledger, manifest, runs, tidy
 from transforms.store.disks import disk_for, md5_of
 from transforms.store.manifest import FORMAT_VERSION, WATERMARK, Manifest, Stored
-from transforms.store.outcome import Outcome, StoreError, lost_race
-from transforms.store.outputs import NextOutput, expire
+from transforms.store.outcome import Outcome, RaceError, StoreError, lost_race
+from transforms.store.outputs import NextOutput
 from transforms.store.resume import Opened, resume
 
 _REMEMBERED_RUNS = 16
 """A retry knows its own commit if no more than this many have followed."""
 
 
-def commit(
-    job: Job, config: Options, draft: Draft, pieces: Sequence[Piece], tally: Tally
-) -> Outcome:
-    run, starting_over = runs.mark(job.scratch.folder), getattr(config, "reprocess", False)
-    old, version = manifest.load(job.output, starting_over)
-    if old and run in old.runs and (job.base is None or job.base.token != version):
-        return _outcome(job.output, old, run, tally)
-    base = _base(job, config, pieces)
+class Consumed(NamedTuple):
+    """What a run read, in input order, and what it learnt of the files beforehand."""
+
+    pieces: Sequence[Piece] = ()
+    updates: Sequence[ledger.Update] = ()
+
+
+def commit(job: Job, config: NodeConfig, draft: Draft, read: Consumed, tally: Tally) -> Outcome:
+    run = runs.mark(job.scratch.folder)
+    old, version = manifest.load(job.output, config.reprocess)
+    base = _base(job, config, read.pieces)
     if base.token != version:
+        if outcome := committed(job, tally):  # An attempt that was given up for dead got there.
+            return outcome
         raise lost_race(job.output)
     attempt = _Attempt(job, base, old, run)
-    try:
-        new = attempt.prepare(config, draft, pieces, tally)
-    except (OSError, StoreError):
-        attempt.withdraw()
-        raise
-    if new is not old:
-        attempt.swap(new)
-    tidy.tidy(job.output, job.scratch, old, new)
+    new = attempt.publish(lambda: attempt.prepare(config, draft, read, tally))
     return _outcome(job.output, new, run, tally)
 
 
-def _base(job: Job, config: Options, pieces: Sequence[Piece]) -> Opened:
+def committed(job: Job, tally: Tally) -> Outcome | None:
+    """The outcome of this run's commit, if an earlier attempt has made it."""
+    run, (latest, version) = runs.mark(job.scratch.folder), manifest.load(job.output, True)
+    if not latest or run not in latest.runs or (job.base and job.base.token == version):
+        return None
+    current.refresh(job.output, latest, job.scratch)
+    return _outcome(job.output, latest, run, tally)
+
+
+def confirm(job: Job, read: Consumed) -> None:
+    """For a store that needs no run: notes where its files are now, and mends current.EXT."""
+    old, version = manifest.load(job.output)
+    if old and isinstance(job.base, Opened) and job.base.token == version:
+        attempt = _Attempt(job, job.base, old, runs.mark(job.scratch.folder))
+        with suppress(RaceError):
+            attempt.publish(lambda: attempt.annotate(old, read))
+
+
+def _base(job: Job, config: NodeConfig, pieces: Sequence[Piece]) -> Opened:
     if isinstance(job.base, Opened):
         return job.base
-    if getattr(config, "incremental", False):
+    if config.incremental:
         raise StoreError(
             f"The input was read without regard to what {job.output} has consumed. "
             "Name this output to the step that reads, or turn incrementalHydration off."
         )
     sources = list(dict.fromkeys(piece.source for piece in pieces))
-    return resume(job.output, config, None, None, sources).base
+    return resume(job.output, config, None, sources).base
 
 
 def _outcome(store: str, latest: Manifest, run: str, tally: Tally) -> Outcome:
@@ -76,10 +93,7 @@ class _Attempt:
         self.store, self.scratch, self.disk = job.output, job.scratch, disk_for(job.output)
         self.base, self.old, self.run = base, old, run
         self.extended = old if base.prior else None
-        if old:
-            self.revision = old.revision + 1
-        else:
-            self.revision = 1 + (tidy.last_revision(self.store) if base.token else 0)
+        self.revision = 1 + (old.revision if old else base.orphaned)
         self.stem = tidy.new_stem(self.revision, run)
         self.written: list[str] = []
 
@@ -90,42 +104,81 @@ class _Attempt:
         self.disk.place(staged, os.path.join(self.store, path), self.run, durable=True)
         return path
 
-    def prepare(
-        self, config: Options, draft: Draft, pieces: Sequence[Piece], tally: Tally
-    ) -> Manifest:
-        """Writes the data files. Returns the old manifest itself if there is nothing to record."""
-        inputs = self._inputs(pieces) if getattr(config, "incremental", False) else {}
+    def publish(self, prepare: Callable[[], Manifest]) -> Manifest:
+        """`prepare` writes the data files. It gives the old manifest if nothing is to change."""
+        try:
+            new = prepare()
+            self._make_way(new.current)
+        except (OSError, SimhydrateError):
+            self.withdraw()
+            raise
+        if new is not self.old:
+            self.swap(new)
+        tidy.tidy(self.store, self.scratch, self.old, new)
+        current.refresh(self.store, new, self.scratch)
+        return new
+
+    def _make_way(self, name: str | None) -> None:
+        """Deletes a current.EXT that is about to be out of date, and spares a stranger's."""
+        if self.old and self.old.current not in (None, name):
+            self.disk.delete([os.path.join(self.store, self.old.current or "")])
+        if name and not (self.old or self.base.orphaned):
+            path = os.path.join(self.store, name)
+            if self.disk.stat(path) and manifest.load(self.store, True).version is None:
+                raise StoreError(
+                    f"A node store in {self.store} would replace {path}. "
+                    "Move that file, or choose another output."
+                )
+
+    def prepare(self, config: NodeConfig, draft: Draft, read: Consumed, tally: Tally) -> Manifest:
+        inputs = self._inputs(read) if config.incremental else {}
         for stored in self.extended.kept.values() if self.extended else ():
             checks.check_range(self.store, stored)
-        output = NextOutput(self.store, config, self.base, self.old, draft, self.put).members()
-        members = expire(output, getattr(config, "keep_outputs", None))
+        members = NextOutput(self.store, config, self.base, self.old, draft, self.put).members()
+        members["earlier"] = expiry.kept(members["earlier"], config.keep_outputs)
         if self.extended and not inputs:
             expired = members["earlier"] != self.extended.earlier
             if not (expired or self.written or tally.reject_lines):
-                return self.extended
+                return self.annotate(self.extended, Consumed())
             inputs = {"inputs": self.extended.inputs, "ledger": self.extended.ledger}
         rejects = self.extended.rejects if self.extended else []
         if tally.reject_lines:
             rejects = [*rejects, self.put(".rejects.ndjson", tally.reject_lines)]
         members["configuration"] = members["configuration"] | {WATERMARK: self.base.watermark_to}
         return Manifest.model_construct(
-            format_version=FORMAT_VERSION,
-            revision=self.revision,
-            runs=[*(self.old.runs if self.old else []), self.run][-_REMEMBERED_RUNS:],
             options=dict(self.base.options),
             listing=self.base.listing,
             state=draft.state if inputs else {},
             kept=self._kept(draft.keep),
             rejects=rejects,
+            **self._notes(members.get("artefact") and draft.extension),
+            **self._revised(),
             **inputs,
             **members,
         )
 
-    def _inputs(self, pieces: Sequence[Piece]) -> dict[str, Any]:
+    def annotate(self, old: Manifest, read: Consumed) -> Manifest:
+        """The same output, with what has been learnt about its inputs."""
+        changes = self._inputs(read) if read.updates else {}
+        changes |= self._notes(old.artefact and old.extension)
+        if all(getattr(old, name) == value for name, value in changes.items()):
+            return old
+        return old.model_copy(update=changes | self._revised())
+
+    def _notes(self, extension: str | None) -> dict[str, Any]:
+        """`extension` is the artefact's, where that is one file."""
+        owner = self.base.owner or (self.old.capture if self.old else None)
+        return {"current": manifest.CURRENT + extension if extension else None, "capture": owner}
+
+    def _revised(self) -> dict[str, Any]:
+        recent = [*(self.old.runs if self.old else []), self.run][-_REMEMBERED_RUNS:]
+        return {"format_version": FORMAT_VERSION, "revision": self.revision, "runs": recent}
+
+    def _inputs(self, read: Consumed) -> dict[str, Any]:
         """The manifest's members for the ledger. None, if it stays as it is."""
-        base, old = self.base, self.extended
+        old = self.extended
         entries = ledger.load(self.store, old)
-        changes = ledger.changes(self.store, entries, pieces, base.moved, base.watermark_from)
+        changes = ledger.changes(entries, read.updates, read.pieces)
         if old and not changes:
             return {}
         recent = {row[0]: row for row in old.inputs} if old else {}
@@ -134,7 +187,8 @@ class _Attempt:
             return {"inputs": list(recent.values()), "ledger": old.ledger if old else None}
         data = ledger.to_bytes(entries | {entry.number: entry for entry in changes})
         path = self.put(".ledger.json.gz", [data])
-        return {"ledger": Stored(path=path, size_bytes=len(data), md5=md5_of([data]))}
+        stored = Stored(path=path, size_bytes=len(data), md5=md5_of([data]))
+        return {"inputs": [], "ledger": stored}
 
     def _kept(self, keep: dict[str, Span]) -> dict[str, Stored]:
         """Spans that the store lacks go end to end into one file."""

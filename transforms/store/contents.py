@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any
@@ -44,12 +44,17 @@ def describe(store: str) -> dict[str, Any]:
         "md5": found.md5,
         "configuration": found.configuration,
         "options": found.options,
-        "inputs": found.watermark if found.kind == "full" else len(entries),
+        "inputs": found.watermark if found.kind == "full" else _count_files(entries),
         "pendingBytes": sum(entry.pending for entry in entries),
         "earlierOutputs": len(found.earlier),
         "windows": len(found.windows),
         "rejects": [os.path.join(store, path) for path in found.rejects],
     }
+
+
+def _count_files(entries: Iterable[ledger.Entry]) -> int:
+    """Copies of a file count as one."""
+    return len({(e.offset, e.checksum or e.number) for e in entries if e.offset})
 
 
 def verify(store: str) -> list[str]:

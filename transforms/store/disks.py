@@ -23,6 +23,9 @@ class Disk(Protocol):
     def place(self, staged: list[str], path: str, run: str, durable: bool) -> None:
         """Makes a staged file appear whole at `path`. If `durable`, it survives a power cut."""
 
+    def mirror(self, source: str, path: str, scratch: Scratch) -> None:
+        """Makes `path` hold the bytes of a file that never changes, unless it does already."""
+
     def placed_by(self, path: str) -> str | None:
         """The `run` that placed a file, where that can be told."""
 

@@ -1,4 +1,4 @@
-"""Which inputs a store has consumed, and how far.
+"""What a store has consumed: each file's content, how far it was read, and where it was seen.
 
 The newest entries are in latest.json. Now and then all are moved to one file, so that most runs
 write only a few.
@@ -10,35 +10,84 @@ import gzip
 import json
 import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from transforms.core import files
+from transforms.core.errors import InputChangedError
+from transforms.core.fingerprints import Fingerprint, Prefix
 from transforms.core.sources import Cursor, Piece, Source
-from transforms.store import checks, checksums
+from transforms.store import checks
 from transforms.store.manifest import LATEST, DamagedError, Manifest
 
 MAX_RECENT = 32
 
 
 class Entry(NamedTuple):
-    """One input, as it was when last read. The order of the fields is part of the format."""
+    """One input, as it was when last seen. The order of the fields is part of the format."""
 
     number: int
-    place: str
-    name: str
-    size: int
-    modified_ns: int
-    crc: int | None
-    edges: int | None
-    offset: int
-    state: dict[str, Any] | None
-    pending: int
+    place: str = ""
+    name: str = ""
+    size: int = 0
+    modified_ns: int = 0
+    crc: int | None = None
+    """Only in format 1: the CRC-32C of the file's `size` bytes, zipped or not."""
+    edges: int | None = None
+    """Only in format 1, and not used."""
+    offset: int = 0
+    state: dict[str, Any] | None = None
+    pending: int = 0
+    changed_ns: int = 0
+    ladder: str | None = None
+    """With the next two, the Fingerprint of the first `offset` bytes. None in format 1."""
+    checksum: int = 0
+    marks: Sequence[Sequence[int]] = ()
+    first_packet: Sequence[int] | None = None
+    """The Prefix that ends with the first packet. None if there has been none."""
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        marks = tuple(Prefix(*mark) for mark in self.marks)
+        return Fingerprint(Prefix(self.offset, self.checksum), self.ladder or "", marks)
+
+    @property
+    def opening(self) -> Prefix | None:
+        return Prefix(*self.first_packet) if self.first_packet else None
 
     @property
     def cursor(self) -> Cursor:
-        return Cursor(self.offset, self.state)
+        return Cursor(self.offset, self.state, self.fingerprint)
+
+    @property
+    def zipped(self) -> bool:
+        return bool(self.state and self.state.get("gzip"))
+
+    @property
+    def is_format_1(self) -> bool:
+        """Whether bytes were consumed that have no fingerprint."""
+        return self.ladder is None and self.offset > 0
+
+    def seen_as(self, source: Source, place: str) -> Entry:
+        return self._replace(
+            place=place,
+            name=name_of(source),
+            size=source.size,
+            modified_ns=source.modified_ns,
+            changed_ns=source.changed_ns,
+        )
+
+    def read_to(self, end: Cursor, opening: Prefix | None) -> Entry:
+        return self._replace(
+            crc=None,
+            edges=None,
+            offset=end.offset,
+            state=end.state,
+            ladder=end.fingerprint.ladder,
+            checksum=end.fingerprint.whole.crc,
+            marks=end.fingerprint.marks,
+            first_packet=self.first_packet or opening,
+        )
 
 
 class Places:
@@ -55,10 +104,11 @@ class Places:
             folder = self._folders[path[:cut]] = self._resolve(path[:cut])
         return folder + path[cut:]
 
-    def is_gone(self, folder: str) -> bool:
-        if files.is_url(folder):
-            return not files.list_folder(folder)
-        return not os.path.isdir(os.path.join(self._store or "", folder))
+    def path(self, place: str) -> str:
+        """The reverse of `of`, for messages."""
+        if files.is_url(place) or self._store is None:
+            return place
+        return os.path.normpath(os.path.join(self._store, place))
 
     def _resolve(self, folder: str) -> str:
         if files.is_url(folder):
@@ -86,7 +136,7 @@ def load(store: str, manifest: Manifest | None) -> dict[int, Entry]:
 @lru_cache(maxsize=2)
 def _load_file(store: str, name: str, md5: str) -> dict[int, Entry]:
     rows = json.loads(gzip.decompress(b"".join(checks.read_checked(store, name, md5))))
-    return dict(zip((row[0] for row in rows), map(Entry._make, rows), strict=True))
+    return {row[0]: Entry(*row) for row in rows}
 
 
 def to_bytes(entries: Mapping[int, Entry]) -> bytes:
@@ -94,41 +144,28 @@ def to_bytes(entries: Mapping[int, Entry]) -> bytes:
     return gzip.compress(text.encode(), compresslevel=1, mtime=0)
 
 
+class Update(NamedTuple):
+    """An entry as a run found it, before any reading."""
+
+    entry: Entry
+    path: str | None = None
+    """The file that the run reads on from the entry's cursor, if there is one."""
+
+
 def changes(
-    store: str,
-    entries: Mapping[int, Entry],
-    pieces: Sequence[Piece],
-    moved: Mapping[str, int],
-    watermark: int,
+    entries: Mapping[int, Entry], updates: Sequence[Update], pieces: Sequence[Piece]
 ) -> list[Entry]:
-    """The entries that are new or different once `pieces` are consumed."""
-    places, by_place = Places(store), {entry.place: entry for entry in entries.values()}
-    ends: dict[str, Piece] = {}
+    """The entries that are new or different once `pieces`, in input order, are consumed."""
+    numbers = {update.path: update.entry.number for update in updates}
+    found = {update.entry.number: update.entry for update in updates}
     for piece in pieces:
-        if piece.last or piece.source.path not in ends or not ends[piece.source.path].last:
-            ends[piece.source.path] = piece
-    work = []
-    for path, piece in ends.items():
-        old = entries[moved[path]] if path in moved else by_place.get(places.of(path))
-        watermark += old is None or old.size != piece.source.size
-        work.append((piece, old, old.number if old else watermark, places.of(path)))
-    if any(map(files.is_url, ends)):
-        with ThreadPoolExecutor(8) as pool:
-            found = list(pool.map(lambda arguments: _entry(*arguments), work))
-    else:
-        found = [_entry(*arguments) for arguments in work]
-    return [entry for entry in found if entry != entries.get(entry.number)]
-
-
-def _entry(piece: Piece, old: Entry | None, number: int, place: str) -> Entry:
-    source, (offset, state, *_) = piece.source, piece.end
-    known = (old.size, old.crc) if old and old.offset and old.crc is not None else (0, 0)
-    try:
-        sums = checksums.crc(source.path, source.size, *known)
-        edges = checksums.edges(source.path, source.size)
-    except OSError:
-        if offset:
-            raise
-        sums = edges = None  # The reader could not open it either, and has said so.
-    facts = name_of(source), source.size, source.modified_ns, sums, edges
-    return Entry(number, place, *facts, offset, json.loads(json.dumps(state)), piece.pending)
+        entry = found[numbers[piece.source.path]]
+        if piece.start.fingerprint.whole != Prefix(entry.offset, entry.checksum):
+            raise InputChangedError(
+                f"A part of {piece.source.path} was not read, or the file changed during the run. "
+                "Run again."
+            )
+        entry = entry.read_to(piece.end, piece.opening)
+        found[entry.number] = entry._replace(pending=piece.pending) if piece.last else entry
+    as_stored = (Entry(*row) for row in json.loads(json.dumps(list(found.values()))))
+    return [entry for entry in as_stored if entry != entries.get(entry.number)]

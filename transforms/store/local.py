@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import errno
 import fcntl
+import filecmp
 import hashlib
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import BinaryIO
+from typing import BinaryIO, TypeGuard
 
-from transforms.core import tapes
+from transforms.core import access, tapes
 from transforms.core.job import Segment
+from transforms.core.rejects import REJECTS
 from transforms.core.scratch import Scratch, Span
 from transforms.store.disks import length
 from transforms.store.manifest import DATA
@@ -35,6 +38,7 @@ class LocalDisk:
             stream.seek(0, os.SEEK_END)
         else:
             path, stream = scratch.create()
+            access.restrict(path, {s.path for s in segments if _holds_rejects(s)})
         with stream:
             for segment in segments:
                 if isinstance(segment, Span):
@@ -53,12 +57,28 @@ class LocalDisk:
         with suppress(OSError, AttributeError):
             os.setxattr(source, _RUN_ATTRIBUTE, run.encode())
         with suppress(OSError):
-            shutil.copymode(path, source)
+            mode = stat.S_IMODE(os.stat(path).st_mode)
+            os.chmod(source, mode & os.stat(source).st_mode if path.endswith(REJECTS) else mode)
         if durable:
             _sync(source)
         os.replace(source, path)
         if durable:
             _sync(folder)
+
+    def mirror(self, source: str, path: str, scratch: Scratch) -> None:
+        """A second name costs no space. It is read-only, since an edit would change both."""
+        with suppress(FileNotFoundError):
+            if os.path.samefile(source, path) or _is_copy(path, source):
+                return
+        os.makedirs(scratch.folder, exist_ok=True)
+        staged = os.path.join(scratch.folder, uuid.uuid4().hex)
+        try:
+            os.link(source, staged)
+        except OSError:  # FAT and many network shares have no links.
+            shutil.copy(source, staged)
+        with suppress(OSError):
+            os.chmod(staged, stat.S_IMODE(os.stat(staged).st_mode) & ~0o222)
+        os.replace(staged, path)
 
     def placed_by(self, path: str) -> str | None:
         with suppress(OSError, AttributeError):
@@ -111,6 +131,15 @@ class LocalDisk:
         for path in paths:
             with suppress(FileNotFoundError):
                 os.unlink(path)
+
+
+def _is_copy(path: str, source: str) -> bool:
+    """A file with another name is an older artefact's link, whatever it holds."""
+    return os.lstat(path).st_nlink == 1 and filecmp.cmp(source, path, shallow=False)
+
+
+def _holds_rejects(segment: Segment) -> TypeGuard[Span]:
+    return isinstance(segment, Span) and segment.path.endswith(REJECTS)
 
 
 def _is_whole(span: Span, scratch: Scratch) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
@@ -13,12 +14,16 @@ from transforms.core.scratch import Span
 from transforms.store.disks import disk_for
 from transforms.store.outcome import StoreError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LATEST = "latest.json"
 DATA = "data"
+CURRENT = "current"
 WATERMARK = "incrementalLastParentOutputId"
 
+_PART = re.compile(r"-[0-9a-f]{32}\.[a-z]+$")
+
 Kind = Literal["full", "cumulative", "journal", "delta"]
+Keep = Literal["always", "until told", "briefly"]
 DataPath = Annotated[str, StringConstraints(pattern=rf"^{DATA}/[0-9]+-[^/]+$")]
 
 
@@ -62,6 +67,17 @@ class Window(_Record):
 class Earlier(_Record):
     id: int
     files: list[DataPath]
+    keep: Keep = "until told"
+    """Never deleted, deleted only under keepOutputs, or deleted once two newer outputs exist."""
+
+
+class Owner(_Record):
+    """The capture that a backfill made the store of."""
+
+    folder: str
+    """A URL, or else its path from the store."""
+    heads: list[tuple[int, int]]
+    """The Prefix of each of its largest files, by which it is known if it has moved."""
 
 
 class Manifest(_Record):
@@ -71,6 +87,7 @@ class Manifest(_Record):
     artefact: DataPath | None = None
     artefacts: list[Stored] | None = None
     parts: list[DataPath] | None = None
+    current: Annotated[str, StringConstraints(pattern=rf"^{CURRENT}\.[a-z]+$")] | None = None
     size_bytes: int
     md5: str
     configuration: dict[str, Any]
@@ -79,6 +96,9 @@ class Manifest(_Record):
     earlier: list[Earlier] = []
 
     extension: str
+    output_version: int = 1
+    """The formatVersion under which the current output was written."""
+    capture: Owner | None = None
     part_columns: list[tuple[int, int]] = []
     revision: int
     runs: list[str]
@@ -147,6 +167,17 @@ def _parse(path: str, data: bytes) -> Manifest:
             f"{FORMAT_VERSION}. Upgrade simhydrate."
         )
     try:
-        return Manifest.model_validate(value)
+        found = Manifest.model_validate(value)
     except ValidationError as error:
         raise DamagedError(path, f"has no valid {error.errors()[0]['loc'][0]}") from None
+    return _from_format_1(found) if version == 1 else found
+
+
+def _from_format_1(found: Manifest) -> Manifest:
+    """That format does not say which earlier outputs are windows or a journal's parts."""
+
+    def marked(output: Earlier) -> Earlier:
+        is_data = found.kind == "delta" or any(map(_PART.search, output.files))
+        return output.model_copy(update={"keep": "always"}) if is_data else output
+
+    return found.model_copy(update={"earlier": list(map(marked, found.earlier))})

@@ -1,118 +1,250 @@
-"""Which of today's input files are ones that a store has seen, and what is new in them."""
+"""Which of today's input files hold bytes that a store has consumed, and what is new in them.
+
+A file whose place, size and times are as recorded is not opened. Any other is looked up by its
+first bytes, so the cost is that of the files that changed.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
+import itertools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from transforms.capture.container import ReadSettings
+from transforms.capture.probes import HEAD_BYTES, Probe, probe_all
 from transforms.core.sources import Cursor, Source
-from transforms.store import checksums
-from transforms.store.ledger import Entry, Places, name_of
+from transforms.store.copies import LadderIndex, are_namesakes, find_copies
+from transforms.store.format_1 import OldEntries
+from transforms.store.ledger import Entry, Places, Update, name_of
 from transforms.store.outcome import StoreError
 
 
 @dataclass
 class Unread:
     starts: dict[str, Cursor] = field(default_factory=dict)
-    moved: dict[str, int] = field(default_factory=dict)
-    """By path, the numbers of those that were last read in another folder."""
+    """By path, where to read from. Files with nothing new are left out."""
+    updates: list[Update] = field(default_factory=list)
     arrivals: int = 0
-    """How many are new or have grown. Each advances the watermark by one."""
+    """How many files are new or have grown. Each advances the watermark by one."""
+    recognised: int = 0
+    """How many are new by name, and hold nothing new."""
+    warnings: Counter[str] = field(default_factory=Counter)
 
 
-def find_unread(store: str, entries: Mapping[int, Entry], sources: Sequence[Source]) -> Unread:
-    """Raises a StoreError if a consumed file was changed."""
-    return _Matcher(store, entries).match(sources)
+def find_unread(
+    store: str, entries: Mapping[int, Entry], sources: Sequence[Source], settings: ReadSettings
+) -> Unread:
+    """Raises a StoreError if a consumed file was edited."""
+    return _Matcher(store, entries, settings).match(sources)
+
+
+def find_missing(
+    store: str, entries: Mapping[int, Entry], sources: Sequence[Source], settings: ReadSettings
+) -> list[str]:
+    """The last known paths of the files whose consumed packets are in none of `sources`."""
+    return _Matcher(store, entries, settings).missing(sources)
 
 
 class _Matcher:
-    def __init__(self, store: str, entries: Mapping[int, Entry]) -> None:
-        self.store, self.places, self.unread = store, Places(store), Unread()
-        self.unclaimed = {entry.place: entry for entry in entries.values()}
-        self.remembered = checksums.Remembered(store)
+    def __init__(self, store: str, entries: Mapping[int, Entry], settings: ReadSettings) -> None:
+        self.store, self.places, self.settings = store, Places(store), settings
+        self.entries, self.unread = dict(entries), Unread()
+        self.holders: dict[int, Source] = {}
+        """By number, the file that is an entry's today."""
+        self.numbers = itertools.count(max(entries, default=0) + 1)
 
     def match(self, sources: Sequence[Source]) -> Unread:
-        places = [self.places.of(source.path) for source in sources]
-        strangers = []
-        for source, place in zip(sources, places, strict=True):
-            entry = self.unclaimed.pop(place, None)
-            if entry is None:
-                strangers.append((source, place))
-            elif entry.size == source.size and entry.modified_ns == source.modified_ns:
-                if entry.pending:
-                    self._read(source, entry.cursor, False)
-            elif self._continues(source, place, entry):
-                self._read_on(source, entry)
-            elif entry.offset:
-                raise self._changed(source)
-            else:
-                self._read(source, Cursor(), entry.size != source.size)
-        self._match_by_name(strangers, self._elsewhere(places) if strangers else {})
-        self.remembered.save()
+        probes = probe_all(self._changed(sources), self.settings)
+        self._upgrade(probes)
+        # A file that is where it was has the first claim to its entry.
+        held = {probe: self._held_by(probe) for probe in probes}
+        staying = {p for p in probes if any(e.place == self._place(p) for e in held[p])}
+        order = sorted(probes, key=lambda probe: probe not in staying)
+        entries = {probe: self._claim(probe, held[probe]) for probe in order}
+        new = [probe for probe in probes if self._has_news(probe, entries[probe])]
+        copies = find_copies(new)
+        # A copy is not recorded, in case its original cannot be read after all.
+        self.unread.recognised += len(copies)
+        for probe in (probe for probe in new if probe not in copies):
+            self._refuse_edits(probe, entries[probe])
+            self._read(probe, entries[probe])
         return self.unread
 
-    def _elsewhere(self, places: list[str]) -> dict[str, list[Entry]]:
-        """By name, the entries from folders that are not among today's."""
-        here = set(map(_folder, places)) if self.unclaimed else set()
-        found = defaultdict(list)
-        for place, entry in self.unclaimed.items():
-            if _folder(place) not in here:
-                found[entry.name].append(entry)
-        return found
+    def missing(self, sources: Sequence[Source]) -> list[str]:
+        probes = probe_all(sources, self.settings)
+        self._upgrade(probes)
+        present: set[int] = set()
+        for probe in probes:
+            present.update(entry.number for entry in self._held_by(probe))
+            if (edited := self._edited(probe, None)) and not self._cut_from(probe, None):
+                present.add(edited.number)
+        consumed = (entry for entry in self.entries.values() if entry.opening or entry.is_format_1)
+        return [self.places.path(entry.place) for entry in consumed if entry.number not in present]
 
-    def _match_by_name(
-        self, strangers: list[tuple[Source, str]], elsewhere: dict[str, list[Entry]]
-    ) -> None:
-        """A file in a new folder is an old one if it has its name and its bytes."""
-        left, moves = [], set()
-        for source, place in strangers:
-            namesakes = elsewhere.get(name_of(source), [])
-            fits = (e for e in namesakes if self._continues(source, place, e))
-            entry = max(fits, key=lambda entry: entry.size, default=None)
-            if entry is None:
-                left.append((source, place))
+    def _place(self, probe: Probe) -> str:
+        return self.places.of(probe.source.path)
+
+    def _changed(self, sources: Sequence[Source]) -> list[Source]:
+        """The files that have to be opened. The others' half-written tails are looked at again."""
+        seen = {(e.place, e.size, e.modified_ns): e for e in self.entries.values()}
+        changed = []
+        for source in sources:
+            entry = seen.get((self.places.of(source.path), source.size, source.modified_ns))
+            if not entry or entry.is_format_1 or entry.changed_ns not in (0, source.changed_ns):
+                changed.append(source)
                 continue
-            namesakes.remove(entry)
-            if entry.offset:
-                moves.add((_folder(entry.place), _folder(place)))
-            if self._read_on(source, entry):
-                self.unread.moved[source.path] = entry.number
-        for source, place in left:
-            for entry in elsewhere.get(name_of(source), []):
-                was = _folder(entry.place)
-                if entry.offset and ((was, _folder(place)) in moves or self.places.is_gone(was)):
-                    raise self._changed(source)
-            self._read(source, Cursor(), True)
+            self.holders[entry.number] = source
+            if entry.pending:
+                changed.append(source)
+        return changed
 
-    def _continues(self, source: Source, place: str, entry: Entry) -> bool:
-        """Whether the file still starts with the bytes that it had."""
-        if source.size < entry.size or entry.crc is None:
-            return False
-        if source.size == entry.size:
-            found, expected = self.remembered.crc(source, place), entry.crc
-        elif entry.edges is None:
-            found, expected = checksums.crc(source.path, entry.size), entry.crc
+    def _upgrade(self, probes: Sequence[Probe]) -> None:
+        if not (probes and (old := OldEntries(self.entries.values()))):
+            return
+        placed = {probe: old.at(self._place(probe), probe) for probe in probes}
+        moved = [e for p in probes if old and not placed[p] for e in old.anywhere(p)]
+        for entry in itertools.chain(*placed.values(), moved):
+            self.entries[entry.number] = entry
+            self.unread.updates.append(Update(entry))
+
+    @cached_property
+    def _index(self) -> LadderIndex[Entry]:
+        """Only entries with a packet, since every file of a kind may have the same header."""
+        return LadderIndex((e.ladder or "", e) for e in self.entries.values() if e.first_packet)
+
+    @cached_property
+    def _latest(self) -> dict[str, Entry]:
+        """By place and by name, the entry that had it last."""
+        entries = sorted(self.entries.values(), key=lambda entry: (entry.changed_ns, entry.number))
+        return {key: entry for entry in entries for key in (entry.name, entry.place)}
+
+    def _held_by(self, probe: Probe) -> list[Entry]:
+        """The entries whose consumed bytes the file starts with."""
+        held, doubtful = [], []
+        source, place = probe.source, self._place(probe)
+        own = self._latest.get(place)
+        empty = [own] if own and own.offset and not (own.first_packet or own.is_format_1) else []
+        for entry in (*self._index.within(probe), *empty):
+            same_size = entry.size == source.size
+            untouched = same_size and entry.modified_ns == source.modified_ns
+            if untouched and entry.first_packet and entry.offset >= HEAD_BYTES:
+                held.append(entry)  # A rename leaves these as they were, and the head agrees.
+            elif (same_size and entry.place == place) or not probe.can_check_edges(entry.offset):
+                doubtful.append(entry)
+            elif probe.has_edges_of(entry.fingerprint):
+                held.append(entry)
+        found = probe.prefixes(entry.offset for entry in doubtful)
+        return held + [e for e in doubtful if found.get(e.offset) == (e.offset, e.checksum)]
+
+    def _claim(self, probe: Probe, held: list[Entry]) -> Entry | None:
+        """The entry that the file goes on from. A second file that holds one gets a new number."""
+        source, place = probe.source, self._place(probe)
+
+        def is_free(entry: Entry) -> bool:
+            return self.holders.get(entry.number, source) == source
+
+        def fits(entry: Entry) -> bool:
+            if are_namesakes(entry.place, place) or not probe.is_timeless:
+                return True
+            return is_free(entry) and not probe.is_longer_than(entry.offset)
+
+        fitting = filter(fits, held)
+        entry = max(fitting, key=lambda e: (e.offset, is_free(e), e.place == place), default=None)
+        if entry is None:
+            own = self._latest.get(place)
+            entry = own if own and not own.offset and is_free(own) else None
+        if entry is None:
+            return None
+        if not is_free(entry):
+            entry = entry._replace(number=next(self.numbers))
+        self.holders[entry.number] = source
+        return entry
+
+    def _has_news(self, probe: Probe, entry: Entry | None) -> bool:
+        """Whether the file has to be read. If not, it is recorded as it is now."""
+        if entry and entry.offset and not probe.is_longer_than(entry.offset):
+            self._recognise(probe, entry._replace(pending=0))
+        elif entry and not entry.pending and _is_as_it_was(probe, entry):
+            self._recognise(probe, entry)  # What follows the cursor has been rejected.
+        elif longer := self._cut_from(probe, entry):
+            self._recognise(probe, self._blank(entry))
+            if longer.number not in self.holders:
+                self.unread.warnings[
+                    f"{probe.source.path} is the start of a longer file that {self.store} has "
+                    "consumed, so it adds no rows."
+                ] += 1
         else:
-            found, expected = checksums.edges(source.path, entry.size), entry.edges
-        return found == expected
+            return True
+        return False
 
-    def _read_on(self, source: Source, entry: Entry) -> bool:
-        grown = source.size > entry.size
-        if grown or entry.pending:
-            self._read(source, entry.cursor, grown)
-        return source.path in self.unread.starts
+    def _cut_from(self, probe: Probe, own: Entry | None) -> Entry | None:
+        """The entry that the file is a short copy of, as one is while it is zipped or restored."""
+        longer = [e for e in self._index.around(probe) if e.offset > (own.offset if own else 0)]
+        found = probe.prefixes(entry.opening.length for entry in longer if entry.opening)
+        for entry in (e for e in longer if e.opening and found.get(e.opening.length) == e.opening):
+            if probe.is_longer_than(entry.offset - 1):
+                continue
+            if probe.is_timeless and not are_namesakes(entry.place, probe.source.path):
+                continue
+            if holder := self.holders.get(entry.number):
+                if Probe(holder, self.settings).starts_with(probe.whole.whole):
+                    return entry
+            elif entry.fingerprint.ladder.startswith(probe.whole.ladder):
+                return entry
+        return None
 
-    def _read(self, source: Source, start: Cursor, arrived: bool) -> None:
-        self.unread.starts[source.path] = start
-        self.unread.arrivals += arrived
+    def _edited(self, probe: Probe, own: Entry | None) -> Entry | None:
+        """The entry whose name and first packet the file has, though not all of its bytes."""
+        for entry in map(self._latest.get, (self._place(probe), name_of(probe.source))):
+            if not entry or entry.number in self.holders or (own and own.offset >= entry.offset):
+                continue
+            if entry.opening and probe.starts_with(entry.opening) and not probe.is_timeless:
+                return entry
+        return None
 
-    def _changed(self, source: Source) -> StoreError:
-        return StoreError(
-            f"{source.path} has changed since {self.store} consumed it, and not only by growing. "
-            "Restore it, or start over with --reprocess."
-        )
+    def _refuse_edits(self, probe: Probe, own: Entry | None) -> None:
+        if self._edited(probe, own):
+            raise StoreError(
+                f"{probe.source.path} has changed since {self.store} consumed it: it starts with "
+                "the same packet, and differs later. Restore it, move it out of the input, or "
+                "start over with --reprocess."
+            )
+
+    def _blank(self, own: Entry | None) -> Entry:
+        """An entry for a file of which nothing is consumed."""
+        return Entry(own.number if own and not own.first_packet else next(self.numbers))
+
+    def _recognise(self, probe: Probe, entry: Entry) -> None:
+        place = self._place(probe)
+        self.unread.recognised += entry.place != place
+        self.unread.updates.append(Update(_seen(probe, entry, place)))
+
+    def _read(self, probe: Probe, entry: Entry | None) -> None:
+        path = probe.source.path
+        self.unread.arrivals += not (entry and _is_as_it_was(probe, entry))
+        entry = _seen(probe, entry or self._blank(None), self._place(probe))
+        self.unread.starts[path] = entry.cursor._replace(head=probe.head.whole)
+        # Until the file's last piece says otherwise, something is left to read.
+        self.unread.updates.append(Update(entry._replace(pending=entry.pending or 1), path))
 
 
-def _folder(place: str) -> str:
-    return place[: place.rfind("/") + 1]
+def _is_as_it_was(probe: Probe, entry: Entry) -> bool:
+    """Whether nothing was written to the file, though it may have been renamed or zipped."""
+    source = probe.source
+    if source.modified_ns != entry.modified_ns:
+        return False
+    if not entry.offset:  # No content ties the entry to the file.
+        return source.size == entry.size and entry.changed_ns in (0, source.changed_ns)
+    if probe.zipped and not entry.zipped:
+        return not probe.is_longer_than(entry.size)
+    return source.size == entry.size
+
+
+def _seen(probe: Probe, entry: Entry, place: str) -> Entry:
+    """The entry for the file as it is now, which may since have been zipped or unzipped."""
+    if entry.state is not None:
+        state = {key: value for key, value in entry.state.items() if key != "gzip"}
+        entry = entry._replace(state=state | ({"gzip": True} if probe.zipped else {}))
+    return entry.seen_as(probe.source, place)

@@ -2,84 +2,98 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
+from transforms.config.outputs import hidden_beside
 from transforms.core import files
 from transforms.core.job import Draft, Job, Segment
-from transforms.core.scratch import Scratch
+from transforms.core.rejects import REJECTS
 from transforms.core.tally import Tally
 from transforms.store import runs
 from transforms.store.disks import Disk, disk_for
 from transforms.store.outcome import Outcome
 
+Stat = tuple[int, int] | None
+"""A file's size and time. None for one that a run was about to write."""
+_RUN = "/run"
+"""The key, in the list of an output's files, of the run that finished them."""
+
 
 def rejects_path(output: str) -> str:
-    return f"{output}.rejects.ndjson"
+    return output + REJECTS
 
 
 def scratch_prefix(output: str) -> str:
     """Hidden, and on the output's own file system, so that a rename can finish the job."""
-    return _hidden(output if files.is_url(output) else os.path.realpath(output), "tmp-")
+    return hidden_beside(output if files.is_url(output) else os.path.realpath(output), "tmp-")
 
 
 def publish(job: Job, draft: Draft, tally: Tally) -> Outcome:
-    disk, run = disk_for(job.output), _receipt(job, draft)
+    disk, run = disk_for(job.output), runs.mark(job.scratch.folder)
     stem, ending = os.path.splitext(job.output)
     wanted: dict[str, Sequence[Segment]] = {stem + k + ending: v for k, v in draft.files.items()}
     paths = tuple(wanted)
     rejects = rejects_path(job.output) if tally.reject_lines else None
     if rejects:
         wanted = {rejects: tally.reject_lines, **wanted}
-    stale = {job.output, rejects_path(job.output), *_listed(disk, job.output)} - wanted.keys()
-    staged = {
-        path: disk.stage(segments, job.scratch)
-        for path, segments in wanted.items()
-        if disk.placed_by(path) != run
-    }
+    earlier, siblings = _listed(disk, job.output), [p for p in paths if p != job.output]
+    staged = {path: disk.stage(segments, job.scratch) for path, segments in wanted.items()}
+    if siblings:  # Claimed first, so that a later run removes them if this one dies among them.
+        _list(disk, job, earlier | dict.fromkeys(siblings))
     for path, parts in staged.items():
         disk.place(parts, path, run, durable=False)
-    disk.delete(stale)
-    _list(disk, job.output, [path for path in paths if path != job.output], job.scratch)
+    disk.delete({job.output, rejects_path(job.output), *earlier} - wanted.keys())
+    listing = {path: disk.stat(path) for path in siblings}
+    # Where a file cannot be marked with its run, a runner that retries needs that written down.
+    noted = siblings or not (job.scratch.disposable or disk.placed_by(job.output) == run)
+    _list(disk, job, listing, run if noted else None)
     with suppress(OSError):
         runs.clear_dead(job.scratch.folder, os.path.basename(scratch_prefix(job.output)))
     return Outcome(job.output, paths, rejects, tally)
 
 
-def _receipt(job: Job, draft: Draft) -> str:
-    """Stays on the files, so that a retry needs nothing from a scratch folder that may be gone."""
-    return hashlib.sha256(repr((job.scratch.folder, draft.files)).encode()).hexdigest()[:32]
+def published(job: Job, tally: Tally) -> Outcome | None:
+    """The outcome of this run, if an earlier attempt has published all of it."""
+    disk, run = disk_for(job.output), runs.mark(job.scratch.folder)
+    listing = _read_list(disk, job.output)
+    if listing.pop(_RUN, None) != run and (listing or disk.placed_by(job.output) != run):
+        return None
+    rejects = rejects_path(job.output)
+    if not tally.reject_lines and disk.placed_by(rejects) != run:
+        disk.delete([rejects])
+    paths = tuple(os.path.join(os.path.dirname(job.output), name) for name in listing)
+    kept = rejects if disk.stat(rejects) else None
+    return Outcome(job.output, paths or (job.output,), kept, tally)
 
 
-def _hidden(output: str, suffix: str) -> str:
-    folder, name = os.path.split(output)
-    if len(os.fsencode(name)) > 128:  # A file's name has at most 255 bytes.
-        name = hashlib.sha256(os.fsencode(name)).hexdigest()
-    return os.path.join(folder, f".{name}.{suffix}")
-
-
-def _list(disk: Disk, output: str, siblings: list[str], scratch: Scratch) -> None:
+def _list(disk: Disk, job: Job, listing: Mapping[str, Stat], run: str | None = None) -> None:
     """Notes which files are this output's, so that no later run has to guess from their names."""
-    path = _hidden(output, "files")
-    if not siblings:
+    path = hidden_beside(job.output, "files")
+    record: dict[str, Any] = {os.path.basename(file): stat for file, stat in listing.items()}
+    if run:
+        record[_RUN] = run
+    if record:
+        disk.place(disk.stage([json.dumps(record).encode()], job.scratch), path, "", durable=False)
+    else:
         disk.delete([path])
-        return
-    listing = {os.path.basename(sibling): disk.stat(sibling) for sibling in siblings}
-    disk.place(disk.stage([json.dumps(listing).encode()], scratch), path, "", durable=False)
 
 
-def _listed(disk: Disk, output: str) -> list[str]:
-    """The last run's shards or tables, less any that someone has changed since."""
-    found = disk.read(_hidden(output, "files"))
-    try:
-        listing = (
-            {name: tuple(stat) for name, stat in json.loads(found[0]).items()} if found else {}
-        )
-    except (ValueError, TypeError, AttributeError):
-        return []
-    folder = os.path.dirname(output)
-    paths = {os.path.join(folder, os.path.basename(name)): stat for name, stat in listing.items()}
-    return [path for path, stat in paths.items() if disk.stat(path) == stat]
+def _read_list(disk: Disk, output: str) -> dict[str, Any]:
+    found = disk.read(hidden_beside(output, "files"))
+    with suppress(ValueError, TypeError):
+        return dict(json.loads(found[0])) if found else {}
+    return {}
+
+
+def _listed(disk: Disk, output: str) -> dict[str, Stat]:
+    """Earlier runs' shards or tables, less any that someone has changed since."""
+    listed: dict[str, Stat] = {}
+    for name, noted in _read_list(disk, output).items():
+        path = os.path.join(os.path.dirname(output), os.path.basename(name))
+        if name != _RUN and (stat := disk.stat(path)) and noted in (None, list(stat)):
+            listed[path] = stat
+    return listed

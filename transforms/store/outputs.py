@@ -8,15 +8,27 @@ from typing import Any
 
 from transforms.config.options import Options
 from transforms.core.errors import ConfigError
-from transforms.core.job import Base, Draft, Segment
-from transforms.store import checks
+from transforms.core.job import Draft, Segment
+from transforms.store import checks, expiry, tidy
 from transforms.store.disks import chunks, length, md5_of
-from transforms.store.manifest import DamagedError, Earlier, Kind, Manifest, Stored, Window
+from transforms.store.manifest import (
+    FORMAT_VERSION,
+    DamagedError,
+    Earlier,
+    Kind,
+    Manifest,
+    Stored,
+    Window,
+)
+from transforms.store.resume import Opened
 
 Members = dict[str, Any]
 """Those fields of a Manifest that describe its outputs."""
 
-_CARRIED = ("id", "artefact", "artefacts", "parts", "part_columns", "size_bytes", "md5", "earlier")
+_CARRIED = (
+    *("id", "artefact", "artefacts", "parts", "part_columns"),
+    *("size_bytes", "md5", "earlier", "output_version"),
+)
 _JOINABLE = (".csv", ".ndjson", ".bin")
 _AUDIO_MD5 = "originAudioMd5"
 _ROWS_ADDED = "csvRowsAdded"
@@ -26,7 +38,7 @@ _ROWS_ADDED = "csvRowsAdded"
 class NextOutput:
     store: str
     config: Options
-    base: Base
+    base: Opened
     old: Manifest | None
     draft: Draft
     put: Callable[[str, Sequence[Segment]], str]
@@ -110,10 +122,13 @@ class NextOutput:
         return members | {"artefacts": stored, "md5": md5_of(m.encode() for m in md5s.values())}
 
     def _successor(self) -> Members:
-        old, members = self.old, {"configuration": self.draft.configuration}
+        old = self.old
+        members = {"configuration": self.draft.configuration, "output_version": FORMAT_VERSION}
         if old is None:
-            return members | {"id": 1, "earlier": []}
-        replaced = Earlier(id=old.id, files=old.output_paths())
+            orphans = tidy.data_files(self.store, self.base.orphaned) if self.base.orphaned else []
+            earlier = [Earlier(id=0, files=orphans, keep="always")] if orphans else []
+            return members | {"id": 1, "earlier": earlier}
+        replaced = expiry.replaced(old, superseded=bool(self.extended) or self.base.live)
         return members | {"id": old.id + 1, "earlier": [*old.earlier, replaced]}
 
     def _window(self) -> Members:
@@ -152,13 +167,3 @@ class NextOutput:
             members["size_bytes"] += size
             members["md5"] = md5_of([members["md5"].encode(), md5.encode()])
         return members
-
-
-def expire(members: Members, keep_outputs: int | None) -> Members:
-    """Forgets all but the last `keep_outputs` outputs, of which the current one is one."""
-    if keep_outputs is None:
-        return members
-    earlier = members["earlier"][max(len(members["earlier"]) + 1 - keep_outputs, 0) :]
-    kept = {members["id"], *(output.id for output in earlier)}
-    windows = [window for window in members.get("windows", []) if window.id in kept]
-    return members | {"earlier": earlier, "windows": windows}

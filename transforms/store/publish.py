@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from transforms.config.nodes import NodeConfig
 from transforms.config.options import Options
-from transforms.config.outputs import is_store
+from transforms.config.outputs import ENDINGS, is_store, looks_like_a_file
 from transforms.core import files, progress
 from transforms.core.errors import ConfigError
 from transforms.core.job import Draft, Job
@@ -17,7 +17,8 @@ from transforms.core.scratch import Scratch, Span
 from transforms.core.sources import Piece
 from transforms.core.tally import Tally
 from transforms.store import manifest, one_file, runs, tidy
-from transforms.store.commit import commit
+from transforms.store.commit import Consumed, commit, committed
+from transforms.store.contents import is_node_store
 from transforms.store.disks import disk_for, explained
 from transforms.store.outcome import Outcome, RaceError, StoreError, lost_race
 
@@ -36,10 +37,28 @@ def scratch_for(output: str, run: str) -> Scratch:
     return Scratch(one_file.scratch_prefix(output) + run, disposable)
 
 
-def recorded(head: BatchHead, config: NodeConfig, output: str) -> tuple[Piece, ...]:
+def recorded(head: BatchHead, config: NodeConfig) -> tuple[Piece, ...]:
     """The pieces that the commit must know of. There may be one for each of a million files."""
-    needs_all = is_store(output) and (config.incremental or output not in head.bases)
-    return tuple(piece for piece in head.pieces if needs_all or piece.pending)
+    return tuple(p for p in head.pieces if config.incremental or p.pending or p.audience is None)
+
+
+def check_name(output: str, files_too: bool = True) -> None:
+    """Refuses a name that would make a folder where a file was meant.
+
+    `files_too` says whether the output could be one file, if it had a known ending.
+    """
+    if not (is_store(output) and looks_like_a_file(output)):
+        return
+    with explained("read", output):
+        if is_node_store(output) if files.is_url(output) else os.path.isdir(output):
+            return
+    if output == "-":
+        raise ConfigError("The output cannot be standard output. Name a file or a folder.")
+    endings = f"{', '.join(ENDINGS)}, or in " * files_too
+    raise ConfigError(
+        f"{output} looks like a file of a kind that cannot be written. "
+        f"End the name in {endings}/ for a folder."
+    )
 
 
 def check_writable(output: str, config: Options) -> None:
@@ -93,10 +112,8 @@ def write_rejects(output: str, spans: Sequence[Span]) -> str | None:
     return path
 
 
-def publish(
-    job: Job, config: Options, draft: Draft, pieces: Sequence[Piece], tally: Tally
-) -> Outcome:
-    """Publishes `draft`, which was made from `pieces`. Calling it again changes nothing.
+def publish(job: Job, config: NodeConfig, draft: Draft, read: Consumed, tally: Tally) -> Outcome:
+    """Publishes `draft`, which was made from what was `read`.
 
     It raises a StoreError if it cannot, and a RaceError if another run was first.
     """
@@ -104,9 +121,15 @@ def publish(
         if not is_store(job.output):
             return one_file.publish(job, draft, tally)
         try:
-            return commit(job, config, draft, pieces, tally)
+            return commit(job, config, draft, read, tally)
         except (FileNotFoundError, manifest.DamagedError) as error:
             raise overtaken(job) or error from None
+
+
+def published(job: Job, tally: Tally) -> Outcome | None:
+    """The outcome of a job that has published already, and whose temporary files may be gone."""
+    with explained("write", job.output):
+        return committed(job, tally) if is_store(job.output) else one_file.published(job, tally)
 
 
 def overtaken(job: Job) -> RaceError | None:

@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from transforms.config.options import Options
-from transforms.config.reading import ReadOptions
+from transforms.capture.container import ReadSettings
+from transforms.config.nodes import NodeConfig
 from transforms.core.job import Base, Prior
-from transforms.core.packets import SchemaSpec
 from transforms.core.sources import Cursor, Source
+from transforms.core.words import counted
 from transforms.store import checks, ledger, manifest, shaping, tidy
 from transforms.store.disks import explained
-from transforms.store.manifest import DamagedError, Found, Manifest
-from transforms.store.matching import find_unread
+from transforms.store.ledger import Update
+from transforms.store.manifest import DamagedError, Found, Manifest, Owner
+from transforms.store.matching import find_missing, find_unread
 from transforms.store.outcome import StoreError
+from transforms.store.ownership import CaptureFolder
+
+_ORPHANED = (
+    "{} had no valid latest.json, so it now holds only the files that are in the input. "
+    "Its old data files stay, as the first of `earlier`."
+)
 
 
 @dataclass(frozen=True)
@@ -26,66 +34,104 @@ class Opened(Base):
     options: Mapping[str, Any] = field(default_factory=dict)
     listing: str = ""
     """A digest of the inputs' names, sizes and times, for a node that is not incremental."""
-    moved: Mapping[str, int] = field(default_factory=dict)
+    live: bool = False
+    """The run is a round of --watch or of a stream."""
+    owner: Owner | None = None
+    """The capture to record as the store's. None leaves that as it is."""
+    orphaned: int = 0
+    """Where data files have lost their latest.json, the last revision among them."""
 
 
-class Resumed(NamedTuple):
+@dataclass(frozen=True)
+class Resumed:
     base: Opened
     starts: dict[str, Cursor]
     """By path, where to read from. Files with nothing new are left out."""
+    updates: Sequence[Update] = ()
+    """For the ledger. There may be one for every file, so they do not travel with `base`."""
+    recognised: int = 0
+    warnings: Counter[str] = field(default_factory=Counter)
 
 
 def resume(
     output: str,
-    config: Options,
-    reading: ReadOptions | None,
-    schema: SchemaSpec | None,
+    config: NodeConfig,
+    settings: ReadSettings | None,
     sources: Sequence[Source],
+    live: bool = False,
+    folder: CaptureFolder | None = None,
 ) -> Resumed:
-    """Raises a StoreError if the store cannot be extended with these inputs and options."""
-    if getattr(config, "input_mode", "all") == "latest":
-        sources = [source for source in sources if source.latest]
-    sources = _without_own_files(output, sources)
-    options = shaping.shaping_options(config, reading, schema)
-    starting_over = getattr(config, "reprocess", False)
+    """Raises a StoreError if the store cannot be extended with these inputs and options.
+
+    `settings` is None where the input has been read already. `folder` is for a backfill.
+    """
+    base = Opened(options=shaping.shaping_options(config, settings), live=live)
     with explained("open", output):
         while True:
-            found = manifest.load(output, starting_over)
+            found = manifest.load(output, config.reprocess)
             try:
-                return _resume(output, config, options, sources, found)
+                own = replace(base, token=found.version)
+                if folder and found.manifest:
+                    folder.check(output, found.manifest, _names_parents(config), config.reprocess)
+                resumed = _resume(output, config, settings or ReadSettings(), sources, found, own)
+                if resumed.base.orphaned:
+                    resumed.warnings[_ORPHANED.format(output)] += 1
+                return _owned(output, resumed, found.manifest, folder) if folder else resumed
             except DamagedError:
                 # Another run may have published meanwhile, and deleted what it replaced.
-                if manifest.load(output, starting_over).version == found.version:
+                if manifest.load(output, config.reprocess).version == found.version:
                     raise
 
 
-def _without_own_files(store: str, sources: Sequence[Source]) -> Sequence[Source]:
-    """A store inside its input's folder must not feed on itself."""
-    if not any(source.path.endswith(manifest.LATEST) for source in sources):
-        return sources
-    places = ledger.Places(store)
-    own = tuple(places.of(os.path.join(store, n)) for n in (manifest.LATEST, f"{manifest.DATA}/0"))
-    return [source for source in sources if not places.of(source.path).startswith(own)]
+def _owned(store: str, resumed: Resumed, old: Manifest | None, folder: CaptureFolder) -> Resumed:
+    if resumed.base.current and old and folder.has_recorded(store, old):
+        return resumed
+    return replace(resumed, base=replace(resumed.base, owner=folder.owner(store)))
 
 
 def _resume(
-    store: str, config: Options, options: dict[str, Any], sources: Sequence[Source], found: Found
+    store: str,
+    config: NodeConfig,
+    settings: ReadSettings,
+    sources: Sequence[Source],
+    found: Found,
+    base: Opened,
 ) -> Resumed:
-    base = Opened(found.version, options=options)
-    incremental, old = getattr(config, "incremental", False), found.manifest
-    if getattr(config, "reprocess", False):
-        old = None
+    old = found.manifest
+    if config.reprocess:
+        if old and old.kind != "full" and not config.discard_missing:
+            _check_nothing_is_lost(store, old, sources, settings)
+        base, old = replace(base, orphaned=0 if old else tidy.last_revision(store)), None
     elif old is None and tidy.last_revision(store) > 1:
         raise DamagedError(os.path.join(store, manifest.LATEST), "is missing")
     if old is not None and old.kind != "full":
-        _check_options(store, old, options, incremental)
-        return _extend(store, old, base, sources)
-    base = replace(base, watermark_to=len(sources))
-    if not incremental:
-        listing = _listing(config, sources)
-        same = old is not None and (old.listing, old.options) == (listing, options)
-        base = replace(base, listing=listing, current=same and _is_there(store, old))
+        _check_options(store, old, dict(base.options), config.incremental)
+        return _extend(store, old, _with_prior(store, old, base), sources, settings)
+    if config.incremental:
+        return _extend(store, None, base, sources, settings)
+    listing = shaping.listing_digest(sources, _names_parents(config))
+    same = old is not None and (old.listing, old.options) == (listing, base.options)
+    current = same and _is_there(store, old)
+    base = replace(base, watermark_to=len(sources), listing=listing, current=current)
     return Resumed(base, dict.fromkeys((source.path for source in sources), Cursor()))
+
+
+def _check_nothing_is_lost(
+    store: str, old: Manifest, sources: Sequence[Source], settings: ReadSettings
+) -> None:
+    try:
+        missing = find_missing(store, ledger.load(store, old), sources, settings)
+        problem = missing and (
+            f"{store} has rows from {counted(len(missing), 'files')} that the input no longer "
+            f"holds, such as {missing[0]}, and --reprocess would leave them out."
+        )
+    except DamagedError as error:
+        problem = f"{' '.join(error.args)}, so --reprocess cannot tell whether it would lose rows."
+    if problem:
+        raise StoreError(
+            f"{problem} Write to a new store, or add --discard_missing to start over from the "
+            "files that are there."
+        )
 
 
 def _check_options(store: str, old: Manifest, options: dict[str, Any], incremental: bool) -> None:
@@ -102,32 +148,32 @@ def _check_options(store: str, old: Manifest, options: dict[str, Any], increment
         )
 
 
-def _extend(store: str, old: Manifest, base: Opened, sources: Sequence[Source]) -> Resumed:
+def _with_prior(store: str, old: Manifest, base: Opened) -> Opened:
     whole = old.whole_files() if old.kind == "cumulative" else []
     checks.check_sizes(store, [*whole, *old.kept.values()])
     if old.parts:
         checks.size_of(store, old.parts[-1])
-    with explained("check the inputs of", store):
-        unread = find_unread(store, ledger.load(store, old), sources)
     kept = {name: stored.span(store) for name, stored in old.kept.items()}
     artefact = whole[0].span(store) if whole else None
-    base = replace(
-        base,
-        prior=Prior(artefact, old.configuration, old.state, kept),
-        watermark_from=old.watermark,
-        watermark_to=old.watermark + unread.arrivals,
-        current=not unread.starts,
-        moved=unread.moved,
-    )
-    return Resumed(base, unread.starts)
+    prior = Prior(artefact, old.configuration, old.state, kept)
+    return replace(base, prior=prior, watermark_from=old.watermark)
 
 
-def _listing(config: Options, sources: Sequence[Source]) -> str:
-    facts: list[Any] = [(ledger.name_of(s), s.size, s.modified_ns) for s in sources]
-    names_parents = hasattr(config, "extraction_target")
-    if names_parents or getattr(config, "entity_key", "") == "parent":
-        facts += [source.parent for source in sources]
-    return shaping.digest(facts)
+def _extend(
+    store: str,
+    old: Manifest | None,
+    base: Opened,
+    sources: Sequence[Source],
+    settings: ReadSettings,
+) -> Resumed:
+    unread = find_unread(store, ledger.load(store, old), sources, settings)
+    current = old is not None and not unread.starts
+    base = replace(base, watermark_to=base.watermark_from + unread.arrivals, current=current)
+    return Resumed(base, unread.starts, unread.updates, unread.recognised, unread.warnings)
+
+
+def _names_parents(config: NodeConfig) -> bool:
+    return hasattr(config, "extraction_target") or getattr(config, "entity_key", "") == "parent"
 
 
 def _is_there(store: str, old: Manifest | None) -> bool:

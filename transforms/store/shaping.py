@@ -1,17 +1,20 @@
-"""The options that shape a node's rows, in a form that outlives spellings and versions."""
+"""The options and files that shape a node's rows, in a form that outlives any spelling."""
 
 from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Any
 
+from transforms.capture.container import ReadSettings
 from transforms.config.options import Options, plain
-from transforms.config.reading import ReadOptions
-from transforms.core.packets import SchemaSpec
+from transforms.core.sources import Source
+from transforms.store.ledger import name_of
 
 _HARMLESS = {
     "data_source_name",
+    "discard_missing",
     "enable_upload_deduplication",
     "incremental_hydration",
     "keep_outputs",
@@ -21,15 +24,13 @@ _HARMLESS = {
 _UNORDERED = ("includePduTypes", "excludePduTypes", "csvInclude", "disPorts", "fieldMap")
 
 
-def shaping_options(
-    config: Options, reading: ReadOptions | None, schema: SchemaSpec | None
-) -> dict[str, Any]:
+def shaping_options(config: Options, settings: ReadSettings | None) -> dict[str, Any]:
     """Defaults are left out, so an option that a later version adds does not upset old stores."""
     options = {"nodeType": getattr(config, "node_type", "")} | _set(config, _HARMLESS)
-    if reading is not None:
-        options |= _set(reading, {"descriptor_set"})
-    if schema is not None and schema.descriptor_set is not None:
-        options["descriptorSet"] = f"sha256:{hashlib.sha256(schema.descriptor_set).hexdigest()}"
+    if settings is not None:
+        options |= _set(settings.options, {"descriptor_set"})
+        if (descriptors := settings.schema.descriptor_set) is not None:
+            options["descriptorSet"] = f"sha256:{hashlib.sha256(descriptors).hexdigest()}"
     if target := getattr(config, "target", None):
         options["targetProtoType"] = plain(target)
     for key in options.keys() & _UNORDERED:
@@ -41,8 +42,12 @@ def _set(options: Options, without: set[str]) -> dict[str, Any]:
     return options.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=without)
 
 
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+def listing_digest(sources: Sequence[Source], with_parents: bool) -> str:
+    """Of the files' names, sizes and times, and of their parents where the rows name those."""
+    facts: list[Any] = [(name_of(source), source.size, source.modified_ns) for source in sources]
+    if with_parents:
+        facts += [source.parent for source in sources]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 
 
 def difference(old: dict[str, Any], new: dict[str, Any]) -> str:

@@ -39,6 +39,12 @@ def last_revision(store: str) -> int:
     return max((int(name["revision"]) for name in found if name), default=0)
 
 
+def data_files(store: str, revision: int) -> list[str]:
+    """The paths of those that were written for this revision or an earlier one."""
+    found = map(_NAME.match, sorted(disk_for(store).names(os.path.join(store, DATA))))
+    return [f"{DATA}/{m.string}" for m in found if m and int(m["revision"]) <= revision]
+
+
 def tidy(store: str, scratch: Scratch, old: Manifest | None, new: Manifest) -> None:
     """After `new` replaced `old`. What it fails to delete is left for a later run."""
     disk, needed = disk_for(store), new.needed()

@@ -1,0 +1,130 @@
+"""A capture, the nodes that read it, and the files that each of them is given."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property, partial
+
+from transforms.capture.container import ReadSettings
+from transforms.capture.listing import is_collection, list_sources, parse_input
+from transforms.config.nodes import NodeConfig
+from transforms.core.errors import SimhydrateError
+from transforms.core.files import is_url
+from transforms.core.sources import Source
+from transforms.core.tally import Tally
+from transforms.store.contents import is_node_store
+from transforms.store.history import History
+from transforms.store.overlap import OwnFiles
+from transforms.store.ownership import CaptureFolder
+
+Parents = frozenset[str] | None
+"""The names of some of a capture's inputs. None is all."""
+
+
+@dataclass(frozen=True)
+class Consumer:
+    """A node that a capture is read for."""
+
+    config: NodeConfig
+    parents: Parents = None
+
+
+@dataclass(frozen=True)
+class Capture:
+    """One exercise's inputs, and the outputs that are to be made of them."""
+
+    inputs: tuple[str, ...]
+    consumers: Mapping[str, Consumer] = field(default_factory=dict)
+    """By output. With none, all of the input is read for whoever listens."""
+    name: str = ""
+    skip_current: bool = False
+    since: datetime | None = None
+    until: datetime | None = None
+    live: bool = False
+    """Files may be growing, or not there yet."""
+    refusal: SimhydrateError | None = None
+    """What is already known to be wrong with it."""
+    other_outputs: tuple[str, ...] = ()
+    """The stores of nodes that read other nodes. Like the consumers', they are never input."""
+    folder: str | None = None
+    """In a backfill, the folder that the capture is. Its stores take no other capture."""
+    history: str | None = None
+    """Under --watch, the folder for copies of the input, which outputs that are rewritten need."""
+
+
+class Inputs:
+    """One look at a capture's files. Consumers with the same parents share a listing."""
+
+    def __init__(self, capture: Capture, settings: ReadSettings) -> None:
+        self.capture, self.settings = capture, settings
+        self._listed: dict[Parents, list[Source]] = {}
+        self._remembered: dict[Parents, tuple[list[Source], bool]] = {}
+        self._folders: dict[Parents, CaptureFolder] = {}
+
+    def all(self) -> list[Source]:
+        return self._list(None, None)
+
+    def of(self, output: str, tally: Tally) -> list[Source]:
+        """The files for one consumer, in input order."""
+        consumer = self.capture.consumers[output]
+        sources = self._list(consumer.parents, output if consumer.config.incremental else None)
+        if consumer.config.input_mode == "latest":
+            return [source for source in sources if source.latest]
+        if self.capture.history is None or consumer.config.incremental:
+            return sources
+        if consumer.parents not in self._remembered:
+            arguments = [self.capture.inputs[n] for n in self._places(consumer.parents)]
+            history = History(self.capture.history, arguments, self.settings)
+            kept = history.update(sources, forget=consumer.config.discard_missing)
+            self._remembered[consumer.parents] = kept, history.has_departed
+        sources, has_departed = self._remembered[consumer.parents]
+        if has_departed:
+            tally.warnings[
+                "Files have left the input. Their rows stay in the output, from the copies in "
+                f"{self.capture.history}. To drop them, add --reprocess --discard_missing."
+            ] += 1
+        return sources
+
+    def folder(self, output: str) -> CaptureFolder | None:
+        """For a backfill, once `of` has given this consumer's files."""
+        parents, path = self.capture.consumers[output].parents, self.capture.folder
+        if path and parents not in self._folders:
+            self._folders[parents] = CaptureFolder(path, self._listed[parents], self.settings)
+        return self._folders.get(parents)
+
+    @cached_property
+    def _own(self) -> OwnFiles:
+        configs = {output: consumer.config for output, consumer in self.capture.consumers.items()}
+        own = OwnFiles({**dict.fromkeys(self.capture.other_outputs), **configs}, self.settings)
+        own.check(self.capture.inputs)
+        return own
+
+    def _places(self, parents: Parents) -> list[int]:
+        inputs = enumerate(self.capture.inputs)
+        return [n for n, text in inputs if parents is None or parse_input(text)[0] in parents]
+
+    def _list(self, parents: Parents, store: str | None) -> list[Source]:
+        """The parents' files, which keep their places among all of the capture's arguments.
+
+        `store` is the incremental one that they are for, if any.
+        """
+        places, found = self._places(parents), self._listed.get(parents)
+        # An argument that gave nothing may be an error for this consumer, and not for the last.
+        if found is None or len({source.argument for source in found}) < len(places):
+            arguments = [self.capture.inputs[n] for n in places]
+            found = list_sources(arguments, partial(self._may_be_empty, store), self._own.has)
+            if parents is not None:
+                found = [source._replace(argument=places[source.argument]) for source in found]
+            self._listed[parents] = found
+        return found
+
+    def _may_be_empty(self, store: str | None, path: str) -> bool:
+        """A ring may be empty for a moment. A mistyped path is still an error."""
+        if self.capture.live or store is None:
+            return self.capture.live
+        if os.path.isdir(path):
+            return True
+        return (is_url(path) or is_collection(path)) and is_node_store(store)

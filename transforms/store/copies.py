@@ -1,0 +1,83 @@
+"""Finding content among other content: equal files, and files that start with another's bytes."""
+
+from __future__ import annotations
+
+import os
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise, product
+from typing import Generic, TypeVar
+
+from transforms.capture.probes import HEAD_BYTES, Probe
+from transforms.core.fingerprints import FIRST_RUNG_BYTES, RUNG_DIGITS, Prefix
+from transforms.store.ledger import name_of
+
+Item = TypeVar("Item")
+
+_ADDED = re.compile(r"(\.(gz|part|partial))+$")
+_HEAD_DIGITS = (HEAD_BYTES // FIRST_RUNG_BYTES).bit_length() * RUNG_DIGITS
+
+
+class LadderIndex(Generic[Item]):
+    """Items by how their content starts. A look-up needs only a file's head, and reads nothing."""
+
+    def __init__(self, items: Iterable[tuple[str, Item]]) -> None:
+        """Each item comes after its content's ladder."""
+        self._items: dict[str, list[Item]] = defaultdict(list)
+        for ladder, item in items:
+            self._items[ladder[:_HEAD_DIGITS]].append(item)
+        self._ladders = sorted(self._items)
+
+    def within(self, probe: Probe) -> list[Item]:
+        """The items whose content the file may start with."""
+        ladder = probe.head.ladder
+        starts = (ladder[:stop] for stop in range(0, len(ladder) + 1, RUNG_DIGITS))
+        return [item for start in starts for item in self._items.get(start, ())]
+
+    def around(self, probe: Probe) -> Iterator[Item]:
+        """The items whose content may start with the file."""
+        ladder = probe.head.ladder
+        first, stop = (bisect_left(self._ladders, bound) for bound in (ladder, ladder + "g"))
+        return chain.from_iterable(self._items[key] for key in self._ladders[first:stop])
+
+
+def are_namesakes(one: str, other: str) -> bool:
+    """Whether two paths end in the same name, apart from an added ending such as `.gz`."""
+    short, long = sorted(map(_stem, (one, other)), key=len)
+    return f"{long}.".startswith(f"{short}.")
+
+
+def find_copies(probes: Sequence[Probe]) -> dict[Probe, Probe]:
+    """Each file whose packets all begin another file, with that other, which is no copy itself.
+
+    Of equal files the first is the original. Files with no time in them must share a name too.
+    """
+    ladders = sorted(probe.head.ladder for probe in probes)
+    alike = {ladder for ladder, later in pairwise(ladders) if later.startswith(ladder)}
+    suspects: dict[tuple[Prefix, str], list[Probe]] = defaultdict(list)
+    lengths = set()
+    for probe in (p for p in probes if p.head.ladder in alike and p.container):
+        name = _stem(name_of(probe.source)) if probe.is_timeless else ""
+        suspects[probe.whole.whole, name].append(probe)
+        lengths.add((probe.head.ladder, probe.whole.whole.length))
+    index = LadderIndex(lengths)
+    copies: dict[Probe, Probe] = {}
+    for probe in (probe for probe in probes if lengths and probe not in copies):
+        starts = probe.prefixes(index.within(probe)).values()
+        for key in product(starts, ("", _stem(name_of(probe.source)))):
+            equals = suspects.pop(key, [])
+            if probe in equals:
+                suspects[key] = [probe]
+                equals.remove(probe)
+            if equals and equals[0].opening:
+                copies |= dict.fromkeys(equals, probe)
+    for copy, original in copies.items():
+        while original in copies:
+            copies[copy] = original = copies[original]
+    return copies
+
+
+def _stem(path: str) -> str:
+    return _ADDED.sub("", os.path.basename(path))

@@ -1,0 +1,182 @@
+"""Copies of a watched input, for outputs that are written anew in each round.
+
+Such an output would otherwise lose a file's rows when a ring deletes or overwrites the file.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from transforms.capture.container import ReadSettings
+from transforms.capture.listing import numbered, parse_input
+from transforms.capture.probes import Probe, probe_all, unreadable
+from transforms.config.outputs import hidden_beside
+from transforms.core import files
+from transforms.core.errors import InputChangedError, SimhydrateError
+from transforms.core.scratch import Scratch, Span
+from transforms.core.sources import Source
+from transforms.store import runs
+from transforms.store.copies import find_copies
+from transforms.store.disks import disk_for, explained
+from transforms.store.ledger import Places, name_of
+from transforms.store.outcome import StoreError, lost_race
+
+_INDEX = "index.json"
+
+
+class _Copy(BaseModel):
+    file: str
+    size: int
+    place: str
+    name: str
+    parent: str
+
+
+class _Index(BaseModel):
+    copies: list[_Copy] = []
+    """In order of arrival."""
+    seen: dict[str, str | None] = {}
+    """By an input's place, size and times: the copy that equals it. None if one is longer."""
+
+
+def folder_for(output: str) -> str:
+    """Beside the output, or inside a store that has nothing beside it."""
+    path = output.rstrip("/") if files.is_url(output) else os.path.realpath(output)
+    if files.is_url(path):
+        alone = path.count("/") < 3
+    else:
+        alone = os.path.isdir(path) and not os.access(os.path.dirname(path), os.W_OK)
+    return os.path.join(path, ".inputs") if alone else hidden_beside(path, "inputs")
+
+
+class History:
+    """What has ever been in one set of `--input` arguments."""
+
+    def __init__(self, root: str, inputs: Sequence[str], settings: ReadSettings) -> None:
+        self._places = Places(root)
+        places = {self._places.of(parse_input(text)[1].rstrip("/")) for text in inputs}
+        name = hashlib.sha256(ascii(sorted(places)).encode()).hexdigest()[:12]
+        self.root, self._folder, self._settings = root, os.path.join(root, name), settings
+        self._disk = disk_for(root)
+        self.has_departed = False
+        """Whether the last `update` gave files that the input no longer holds."""
+
+    def update(self, sources: Sequence[Source], forget: bool) -> list[Source]:
+        """Copies what is new in `sources`, and gives the files to read in their place.
+
+        Those are the files themselves until one is gone, and then the copies in order of arrival.
+        With `forget`, those that are gone are deleted.
+        """
+        with explained("keep the input in", self.root):
+            old, version = self._load()
+            index = _Index() if forget else old.model_copy(deep=True)
+            keys = {source: self._key(source) for source in sources}
+            index.seen = {key: index.seen[key] for key in keys.values() if key in index.seen}
+            fresh = probe_all([s for s in sources if keys[s] not in index.seen], self._settings)
+            self._add(index, old, version, {keys[p.source]: p for p in fresh if p.container})
+        holders = {index.seen.get(keys[source]): source for source in reversed(sources)}
+        others = [source for source in sources if keys[source] not in index.seen]
+        self.has_departed = any(copy.file not in holders for copy in index.copies)
+        if self.has_departed:
+            ordered = [*map(self._source, index.copies), *others]
+            return numbered([source._replace(argument=n) for n, source in enumerate(ordered)])
+        wanted = {*others, *(source for file, source in holders.items() if file)}
+        return numbered([source for source in sources if source in wanted])
+
+    def _load(self) -> tuple[_Index, str | None]:
+        path = os.path.join(self._folder, _INDEX)
+        if (found := self._disk.read(path)) is None:
+            return _Index(), None
+        try:
+            return _Index.model_validate(json.loads(found[0])), found[1]
+        except (ValueError, ValidationError):
+            raise StoreError(f"{path} is damaged. Restore it, or move {self.root} away.") from None
+
+    def _key(self, source: Source) -> str:
+        place = self._places.of(source.path)
+        return f"{source.size} {source.modified_ns} {source.changed_ns} {place}"
+
+    def _source(self, copy: _Copy) -> Source:
+        path = os.path.join(self._folder, copy.file)
+        return Source(path, copy.size, 0, copy.parent, 0, 0, False, copy.name)
+
+    def _add(self, index: _Index, old: _Index, version: str | None, new: dict[str, Probe]) -> None:
+        if not new and index == old:
+            return
+        if not files.is_url(self.root):
+            os.makedirs(self.root, mode=0o700, exist_ok=True)
+        scratch = Scratch(os.path.join(self._folder, runs.FOLDER, runs.new_run()))
+        made: list[_Copy] = []
+        kept = old.copies
+        try:
+            for key, probe in new.items():
+                made.append(self._copy(probe, scratch))
+                index.seen[key] = made[-1].file
+            if made:
+                self._merge(index, made)
+            data = json.dumps(index.model_dump()).encode()
+            kept = [*old.copies, *made]  # A swap that fails may yet have taken effect.
+            if not self._disk.swap(os.path.join(self._folder, _INDEX), data, version, scratch):
+                raise lost_race(self.root)
+            kept = index.copies
+        finally:
+            spare = {copy.file for copy in (*old.copies, *made)} - {copy.file for copy in kept}
+            with suppress(OSError):
+                self._disk.delete(os.path.join(self._folder, file) for file in spare)
+                runs.clear_dead(scratch.folder)
+            files.remove_folder(scratch.folder)
+
+    def _copy(self, probe: Probe, scratch: Scratch) -> _Copy:
+        source = probe.source
+        file = f"{uuid.uuid4().hex[:12]}-{os.path.basename(source.path)[-50:]}"
+        try:
+            whole = scratch.write(Span(source.path, 0, source.size).chunks())
+        except FileNotFoundError as error:
+            raise unreadable(source, error) from error
+        except SimhydrateError as error:
+            raise InputChangedError(f"{source.path} was replaced during the run.") from error
+        staged = self._disk.stage([whole], scratch)
+        self._disk.place(staged, os.path.join(self._folder, file), "", durable=True)
+        facts: dict[str, Any] = {"name": name_of(source), "parent": source.parent}
+        return _Copy(file=file, size=source.size, place=self._places.of(source.path), **facts)
+
+    def _merge(self, index: _Index, made: list[_Copy]) -> None:
+        """Adds the new copies. One that holds an older one's capture takes its turn."""
+        copies = {copy.file: copy for copy in (*index.copies, *made)}
+        found = probe_all(list(map(self._source, copies.values())), self._settings)
+        probes = dict(zip(copies, found, strict=True))
+        file_of = {probe: file for file, probe in probes.items()}
+        heirs = {file_of[copy]: file_of[original] for copy, original in find_copies(found).items()}
+        present = set(index.seen.values())
+        departed = [copy for copy in index.copies if copy.file not in present]
+        originals = [copy for copy in made if copy.file not in heirs]
+        for old in (copy for copy in departed if copy.file not in heirs):
+            if old.file in heirs.values():
+                continue
+            later = (new for new in originals if _replaces(new, old, probes))
+            if heir := next(later, None):
+                heirs[old.file] = heir.file
+                originals.remove(heir)
+        for key, file in index.seen.items():
+            if file in heirs:
+                equal = probes[file].whole.whole == probes[heirs[file]].whole.whole
+                index.seen[key] = heirs[file] if equal else None
+        index.copies = [copies[file] for file in dict.fromkeys(heirs.get(f, f) for f in copies)]
+
+
+def _replaces(new: _Copy, old: _Copy, probes: dict[str, Probe]) -> bool:
+    """Whether a new file is a departed one after an edit, or a timeless one under a new name."""
+    before, now = probes[old.file], probes[new.file]
+    if new.place == old.place and before.opening is None:
+        return True
+    if new.place == old.place and before.opening and not before.is_timeless:
+        return now.starts_with(before.opening)
+    return before.head == now.head and before.whole == now.whole
