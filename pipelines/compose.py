@@ -1,4 +1,4 @@
-"""Join a journal's parts into one file, as a full replay would have written it."""
+"""Join a journal's parts, or windows of audio, into one file, as a full replay would write it."""
 
 import time
 
@@ -10,17 +10,19 @@ from transforms.core.words import counted
 
 class ComposeOptions(Options):
     input: str
-    """The node store that --journal wrote. Any other store's artefact is copied as it is."""
+    """A node store with a journal, or windows of audio. Any other's artefact is copied as it is."""
     output: str
-    """The file to write, with the ending of the store's format, such as .csv or .ndjson."""
+    """The file to write, with the ending of the store's format, such as .csv, .ndjson or .zip."""
 
 
 def run(call: Call) -> int:
     started, options = time.monotonic(), call.options(ComposeOptions)
     from transforms.nodes import summary
-    from transforms.store.journal import compose
+    from transforms.nodes.compose import compose
 
     outcome = compose(options.input, options.output)
+    for warning in summary.warnings(outcome.tally.warnings):
+        say(warning)
     if outcome.rejects:
         count = counted(outcome.tally.counts["rejects"], "rejects")
         say(f"The store's runs had {count}, kept in {outcome.rejects}.")

@@ -7,13 +7,16 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from transforms.audio.archive import Member
+from transforms.audio.archive import Member, pack, zip_segments
 from transforms.audio.encodings import Radio
 from transforms.audio.names import safe_names
 from transforms.audio.tunings import Tunings
 from transforms.audio.wav import Format
+from transforms.core.job import Segment
+from transforms.core.scratch import Scratch
 
 VERSION = 1
+NAME = "manifest.json"
 
 
 class Spoken(NamedTuple):
@@ -68,6 +71,19 @@ def manifest(
         "transmissions": [_transmission(each, path, tunings) for each, path in spoken],
     }
     return json.dumps(document, indent=2).encode() + b"\n"
+
+
+def zip_of(text: bytes, recordings: Sequence[Recording], scratch: Scratch) -> list[Segment]:
+    """The ZIP of a manifest and the tracks that it lists."""
+    tracks = zip(paths_of(recordings), (r.member for r in recordings), strict=True)
+    return zip_segments([(NAME, pack([text], scratch)), *tracks])
+
+
+def radio_of(entry: dict[str, Any]) -> Radio:
+    """The sender that one of a manifest's transmissions names."""
+    site, application, entity, number = map(int, entry["radio"].split(":"))
+    id = site << 48 | application << 32 | entity << 16 | number
+    return Radio(entry["originUuid"], entry["exerciseId"], id)
 
 
 def _track(recording: Recording, path: str, tunings: Tunings) -> dict[str, Any]:

@@ -36,6 +36,12 @@ class Transmission:
     def end_ms(self) -> int:
         return self.start_ms + (self.ticks + _TICKS_PER_MS // 2) // _TICKS_PER_MS
 
+    def extend(self, clips: list[Clip]) -> None:
+        """Adds clips that play straight after its last."""
+        self.clips += clips
+        for clip in clips:
+            self.ticks += clip.samples * 1000 * _TICKS_PER_MS // clip.encoding.decoded_rate
+
     def runs(self) -> list[list[Clip]]:
         """Its clips, cut where the encoding changes."""
         return [list(run) for _, run in groupby(self.clips, lambda clip: clip.encoding)]

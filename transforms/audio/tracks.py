@@ -18,6 +18,7 @@ from transforms.audio.wav import Format, choose_format, padding
 from transforms.core.errors import LimitError
 
 MAX_SILENCE_HOURS = 24
+_HOUR_MS = 3_600_000
 _WINDOW_SAMPLES = 1 << 19
 
 
@@ -44,42 +45,61 @@ class Track:
 
 def lay_out(transmissions: list[Transmission], what: str) -> Track:
     """The track of one or more transmissions. `what` names it in a refusal."""
+    if sides := long_silence(transmissions):
+        before, after = sides
+        raise LimitError(
+            f"{too_silent(what, before, after)} between {_packet(before)} and {_packet(after)}.\n"
+            "Remove the packet if its time is wrong, hydrate the two sides apart, or write one"
+            " .wav, which has no silences."
+        )
     ordered = sorted(transmissions, key=lambda transmission: transmission.start_ms)
-    _check_silences(ordered, what)
     format = choose_format([clip for each in ordered for clip in each.clips])
     start_ms, placed = ordered[0].start_ms, []
     for transmission in ordered:
-        start = ((transmission.start_ms - start_ms) * format.rate + 500) // 1000
+        start = format.samples(transmission.start_ms - start_ms)
         placed.append(Placed(start, start + transmission.length(format.rate), transmission))
     length = max(each.stop for each in placed)
     format.check_length(length, f"The track of {what}", "Hydrate the capture in shorter parts.")
     return Track(format, start_ms, length, placed)
 
 
-def _check_silences(ordered: list[Transmission], what: str) -> None:
-    latest = ordered[0]
-    for transmission in ordered:
-        hours = (transmission.start_ms - latest.end_ms) / 3_600_000
-        if hours > MAX_SILENCE_HOURS:
-            raise LimitError(
-                f"The track of {what} would have {hours / 24:,.1f} days of silence (the limit is"
-                f" {MAX_SILENCE_HOURS} hours) between {_packet(latest)} and"
-                f" {_packet(transmission)}.\nRemove the packet if its time is wrong, hydrate the"
-                " two sides apart, or write one .wav, which has no silences."
-            )
+def track_name(origin: str, radio: Radio | None) -> str:
+    """For messages. `radio` is None where the track has all of the origin's radios."""
+    return f"radio {radio.name} of {origin}" if radio else f"origin {origin}"
+
+
+def long_silence(transmissions: list[Transmission]) -> tuple[Transmission, Transmission] | None:
+    """The transmissions on each side of the first silence that is over the limit."""
+    latest, *rest = sorted(transmissions, key=lambda transmission: transmission.start_ms)
+    for transmission in rest:
+        if transmission.start_ms - latest.end_ms > MAX_SILENCE_HOURS * _HOUR_MS:
+            return latest, transmission
         if transmission.end_ms > latest.end_ms:
             latest = transmission
+    return None
+
+
+def too_silent(what: str, before: Transmission, after: Transmission) -> str:
+    """The start of a sentence that refuses a long silence."""
+    days = (after.start_ms - before.end_ms) / _HOUR_MS / 24
+    return (
+        f"The track of {what} would have {days:,.1f} days of silence"
+        f" (the limit is {MAX_SILENCE_HOURS} hours)"
+    )
+
+
+def clock_time(unix_ms: int) -> str:
+    try:
+        moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=unix_ms)
+    except OverflowError:
+        return f"Unix time {unix_ms} ms"
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _packet(transmission: Transmission) -> str:
     clip = transmission.clips[0]
     path, offset = clip.source(clip.read_chunks()[0])
-    try:
-        moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=transmission.start_ms)
-        time = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
-    except OverflowError:
-        time = f"Unix time {transmission.start_ms} ms"
-    return f"the packet at byte {offset} of {path} ({time})"
+    return f"the packet at byte {offset} of {path} ({clock_time(transmission.start_ms)})"
 
 
 def wav_buffers(track: Track, player: Player) -> Iterator[bytes | np.ndarray]:

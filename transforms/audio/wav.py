@@ -31,6 +31,9 @@ class Format(NamedTuple):
     def milliseconds(self, samples: int) -> int:
         return (samples * 1000 + self.rate // 2) // self.rate
 
+    def samples(self, milliseconds: int) -> int:
+        return (milliseconds * self.rate + 500) // 1000
+
     def header(self, pcm_bytes: int) -> bytes:
         riff_bytes = HEADER_BYTES - 8 + pcm_bytes + len(padding(pcm_bytes))
         fmt = (1, 1, self.rate, self.rate * self.width, self.width, 8 * self.width)

@@ -12,12 +12,14 @@ from transforms.audio.encodings import Radio
 from transforms.audio.manifest import Recording, Spoken
 from transforms.audio.playback import Player, Tails
 from transforms.audio.timeline import AHEAD_MS, find_transmissions
-from transforms.audio.tracks import Track, lay_out, wav_buffers
+from transforms.audio.tracks import Track, lay_out, track_name, wav_buffers
 from transforms.audio.tunings import Tunings
 from transforms.core.job import Draft, Job
 from transforms.core.scratch import Span
 from transforms.core.tally import Tally
 
+KEPT_TUNINGS = "tunings"
+"""Where a store keeps each radio's latest frequency, as a table of tunings.TUNINGS."""
 _TUNINGS = ""  # the group of the Transmitter PDUs, beside one for each origin
 
 
@@ -60,8 +62,7 @@ class ZipWriter:
                 "plays, so its track runs behind the wall clock there."
             ] += 1
         for sender, own in groupby(found, lambda each: each.radio if self._by_radio else None):
-            what = f"radio {sender.name} of {origin}" if sender else f"origin {origin}"
-            yield Task(origin, sender, lay_out(list(own), what))
+            yield Task(origin, sender, lay_out(list(own), track_name(origin, sender)))
 
     def render(self, task: Task | list[Span], tally: Tally) -> Part | list[Span]:
         if not isinstance(task, Task):
@@ -97,16 +98,13 @@ class ZipWriter:
         base = self._job.base
         window = (base.watermark_from, base.watermark_to) if base and self._incremental else None
         text = manifest.manifest(recordings, tunings, self._by_radio, window)
-        tracks = zip(manifest.paths_of(recordings), (r.member for r in recordings), strict=True)
-        return archive.zip_segments(
-            [("manifest.json", archive.pack([text], self._job.scratch)), *tracks]
-        )
+        return manifest.zip_of(text, recordings, self._job.scratch)
 
     def _kept(self, spans: list[Span], tunings: Tunings) -> dict[str, Span]:
         kept = dict(self._job.prior.kept) if self._job.prior else {}
         if len(spans) == len(kept):
             return kept
-        return {"tunings": self._job.scratch.write_tables([tunings.latest()])[0]}
+        return {KEPT_TUNINGS: self._job.scratch.write_tables([tunings.latest()])[0]}
 
 
 def _origin(clip: Any) -> str:
