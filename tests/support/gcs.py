@@ -1,4 +1,7 @@
-"""Cloud Storage on loopback: fake-gcs-server, behind a proxy that pages listings and can fail."""
+"""Cloud Storage on loopback: fake-gcs-server, behind a proxy that pages listings and can fail.
+
+The proxy also keeps the service's rules for storage classes and times, which the emulator lacks.
+"""
 
 import http.client
 import socket
@@ -10,6 +13,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import outside
+from tests.support.gcs_rules import Rules
 
 
 class _Relay(BaseHTTPRequestHandler):
@@ -27,9 +31,13 @@ class _Relay(BaseHTTPRequestHandler):
         if not fault or fault == "lost reply":
             upstream = http.client.HTTPConnection("127.0.0.1", proxy.upstream)
             with proxy.one_at_a_time:  # The emulator checks a precondition, and only then writes.
-                upstream.request(self.command, path, body, dict(self.headers))
-                response = upstream.getresponse()
-                status, headers, reply = response.status, dict(response.headers), response.read()
+                if answer := proxy.rules.answer(path, body):
+                    status, reply = answer
+                else:
+                    upstream.request(self.command, path, body, dict(self.headers))
+                    response = upstream.getresponse()
+                    status, headers = response.status, dict(response.headers)
+                    reply = proxy.rules.amend(path, body, response.read())
             upstream.close()
         if fault == "lost reply":
             status, headers, reply = 503, {}, b"{}"
@@ -50,7 +58,7 @@ class Proxy(ThreadingHTTPServer):
     def __init__(self, upstream):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.upstream, self.url = upstream, f"http://127.0.0.1:{self.server_port}"
-        self.one_at_a_time = threading.Lock()
+        self.one_at_a_time, self.rules = threading.Lock(), Rules()
         self.reset()
 
     def reset(self):

@@ -24,7 +24,13 @@ UPLOAD_BYTES = 8 << 20
 FIRST_DELAY_SECONDS = 0.5
 PATIENCE_SECONDS, EMULATOR_PATIENCE_SECONDS = 120, 10
 
-_ERRNOS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 412: errno.EEXIST}
+_ERRNOS = {
+    400: errno.EINVAL,
+    401: errno.EACCES,
+    403: errno.EACCES,
+    404: errno.ENOENT,
+    412: errno.EEXIST,
+}
 _REASONS = {
     errno.EACCES: "Access denied (see `gcloud auth application-default login`)",
     errno.ENOENT: "No such bucket or object",
@@ -104,7 +110,8 @@ def stat(url: str) -> Any:
 
 
 def modified_ns(found: Any) -> int:
-    return round(found.updated.timestamp() * 1e6) * 1000
+    """When the content was written. `updated` also moves with metadata and the storage class."""
+    return round(found.time_created.timestamp() * 1e6) * 1000
 
 
 def crc32c(url: str, size: int) -> int | None:
@@ -117,7 +124,7 @@ def crc32c(url: str, size: int) -> int | None:
 
 def list_prefix(prefix: str) -> list[tuple[str, int, int]]:
     bucket, start = split(prefix)
-    fields = "items(name,size,updated),nextPageToken"
+    fields = "items(name,size,timeCreated),nextPageToken"
     with as_os_errors(prefix):
         found = bucket.list_blobs(prefix=start, fields=fields, retry=retry())
         return [(f"gs://{bucket.name}/{b.name}", b.size or 0, modified_ns(b)) for b in found]
@@ -131,6 +138,26 @@ def list_children(prefix: str) -> list[str]:
         found = bucket.list_blobs(prefix=start, delimiter="/", fields=fields, retry=retry())
         names = [b.name for b in found] + [folder[:-1] for folder in found.prefixes]
     return [last for name in names if (last := name.rpartition("/")[2])]
+
+
+def default_class(url: str) -> str:
+    """The storage class that a bucket gives to new objects. It leaves an empty one at `url`.
+
+    Asking the bucket would take a permission that the roles for objects do not have.
+    """
+    probe = blob(url)
+    with as_os_errors(url):
+        probe.upload_from_string(b"", retry=retry())
+    return probe.storage_class
+
+
+def copy(source: str, url: str, storage_class: str) -> None:
+    """Inside the service, which may need several requests for a large object."""
+    target, token = blob(url), None
+    target.storage_class = storage_class
+    with as_os_errors(source):
+        while token := target.rewrite(blob(source), token, retry=retry())[0]:
+            pass
 
 
 def delete(urls: Iterable[str]) -> None:
