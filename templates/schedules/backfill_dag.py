@@ -28,6 +28,8 @@ with DAG(
         project_id=_setting("project"),
         location=_setting("region"),
         wait_until_finished=True,
+        # The fixed name keeps this from starting beside another backfill, a retry's own included.
+        append_job_name=False,
         body={
             "launchParameter": {
                 "jobName": "simhydrate-backfill",

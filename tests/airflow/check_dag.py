@@ -3,6 +3,7 @@
 import json
 import runpy
 from pathlib import Path
+from unittest import mock
 
 from google.cloud.dataflow_v1beta3 import LaunchFlexTemplateRequest
 
@@ -19,6 +20,9 @@ def test_the_dag_sends_the_schedulers_request():
     settings = SETTINGS | {"account": "WORKER_ACCOUNT"}
     task.render_template_fields({"var": {"json": {"simhydrate": settings}}})
     request = (SCHEDULES / "scheduler-request.json").read_text()
-    assert (task.body, task.project_id, task.location) == (json.loads(request), "p", "r")
+    task.hook = mock.Mock()  # The operator may change the request as it sends it.
+    task.execute(mock.MagicMock())
+    sent = task.hook.start_flex_template.call_args.kwargs
+    assert (sent["body"], sent["project_id"], sent["location"]) == (json.loads(request), "p", "r")
     assert LaunchFlexTemplateRequest.from_json(request).launch_parameter.environment.max_workers
     assert dag.max_active_runs == 1

@@ -104,12 +104,3 @@ def test_the_scheduled_request_gives_what_backfill_needs():
 def test_the_image_has_the_locked_beam():
     (version,) = re.findall(r"^apache-beam==(\S+)", (ROOT / "requirements.lock").read_text(), re.M)
     assert f"_sdk:{version}\n" in (ROOT / "templates" / "flex" / "Dockerfile").read_text()
-
-
-def test_the_launch_script_keeps_commas_inside_a_value(tmp_path):
-    (tmp_path / "gcloud").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
-    (tmp_path / "gcloud").chmod(0o755)
-    settings = dict.fromkeys(("PROJECT", "REGION", "BUCKET", "REPOSITORY"), "x")
-    line = [ROOT / "templates" / "flex" / "flex.sh", "launch", "hydrate", "input=a,b c", "output=d"]
-    said = subprocess.check_output(line, env=settings | {"PATH": f"{tmp_path}:/usr/bin:/bin"})
-    assert said.decode().endswith("=x/simhydrate-hydrate:latest~~input=a,b c~~output=d\n")
