@@ -37,7 +37,7 @@ class RunTemplate(beam.PTransform):
         for node in self._template.nodes:
             output: Output = partial(store_of, self._root, node.name)
             if isinstance(node.config, FilterConfig):
-                step = beam.Map(_filter, node.config, output, self._many, self._live)
+                step = beam.Map(_filter, node.config, output, self._live)
                 ends[node.name] = ends[node.parents[0]] | f"Node {node.name}" >> untyped(step)
                 continue
             if not self._many:
@@ -73,16 +73,16 @@ def backfill_graph(
     return lambda p: p | beam.Impulse() | "FindCaptures" >> found | Spread() | run
 
 
-def _filter(pair: Any, config: Any, output: Any, skip_current: Any, live: Any) -> Any:
+def _filter(pair: Any, config: Any, output: Any, live: Any) -> Any:
     from transforms.nodes import json_filter
 
     capture, parent = pair
-    return capture, json_filter.run(parent, config, output(capture), skip_current, live)
+    return capture, json_filter.run(parent, config, output(capture), live)
 
 
 def _with_filters(pair: Any, filters: Any, root: Any) -> Iterator[Any]:
     yield pair
     for node in filters:
         if store_of(root, node.parents[0], "") == pair[1].output:
-            filtered = _filter(pair, node.config, partial(store_of, root, node.name), True, True)
+            filtered = _filter(pair, node.config, partial(store_of, root, node.name), True)
             yield from _with_filters(filtered, filters, root)

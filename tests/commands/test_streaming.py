@@ -95,7 +95,7 @@ def test_one_round_at_a_time_until_it_publishes_or_is_overdue(folder):
     stores.step(folder / "in", folder / "store", KINDS["entities"][0])
     bundle(folder / "in" / "1", chunk(1))
     assert at_tick(gate, now + 1, capture, ReadSettings())[1]
-    bundle(folder / "in" / "0", chunk(2))
+    bundle(folder / "in" / "0", chunk(0)[:1] + chunk(2))
     with pytest.raises(SimhydrateError, match="--reprocess"):
         at_tick(Gate(), 0, capture, ReadSettings())
 

@@ -21,7 +21,7 @@ TEMPLATE = {"nodes": [{"name": "capture", "type": "input-node"}, PDUS | {"parent
 
 
 def age(proxy, folder, storage_class="COLDLINE"):
-    for url, _, _ in files.list_folder(folder):
+    for url, *_ in files.list_folder(folder):
         proxy.rules.transition(url, storage_class)
 
 
@@ -104,6 +104,8 @@ def test_a_capture_that_changes_class_is_not_new_work(bucket, proxy, tmp_path):
     upload(f"{bucket}/captures/one/1", tmp_path)
     assert "1 done" in backfill().err
     age(proxy, bucket)
+    assert "0 done, 1 skipped" in backfill().err
+    gcs.copy(*[f"{bucket}/captures/one/1"] * 2, "ARCHIVE")
     assert "0 done, 1 skipped" in backfill().err
     stores.write(url := f"{bucket}/captures/one/1", read(url).replace(b"tank", b"jeep"))
     assert "1 done" in backfill().err

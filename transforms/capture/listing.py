@@ -27,6 +27,7 @@ class _Found(NamedTuple):
     identity: str
     """The same for every path to one file."""
     changed_ns: int = 0
+    checksum: str = ""
 
 
 def parse_input(argument: str) -> tuple[str | None, str]:
@@ -62,7 +63,7 @@ def list_sources(
         paths.append(path)
         for file in sorted(found, key=lambda file: natural_key(file.path)):
             name = file.path.removeprefix(folder).lstrip("/")
-            source = Source(*file[:3], parent or argument, place, 0, False, name, file.changed_ns)
+            source = Source(*file[:3], parent or argument, place, 0, False, name, *file[4:])
             if file.identity not in matches and not is_output(file.identity, source):
                 matches[file.identity] = source
     if paths and not (matches or any(map(may_be_empty, paths))):
@@ -224,7 +225,7 @@ def _match_url(url: str) -> tuple[str, list[_Found]]:
 
 def _objects(prefix: str) -> list[_Found]:
     listed = files.list_prefix(prefix if prefix.count("/") > 2 else f"{prefix}/")
-    return [_Found(*file, identity=file[0]) for file in listed if not file[0].endswith("/")]
+    return [_Found(*f[:3], f.path, 0, f.checksum) for f in listed if not f.path.endswith("/")]
 
 
 def _fits(names: Sequence[str], parts: Sequence[str]) -> bool:

@@ -12,13 +12,23 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 Path = str | os.PathLike[str]
 
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 _UNCOMPRESSED = "uncompressed"  # Beam would otherwise go by the name's ending.
 _READ_AHEAD_BYTES = 256 << 10
+
+
+class Listed(NamedTuple):
+    """An object under a URL."""
+
+    path: str
+    size: int
+    modified_ns: int
+    checksum: str = ""
+    """Of its content, where the service keeps one."""
 
 
 def paths_of(given: Path | Sequence[Path]) -> tuple[str, ...]:
@@ -85,17 +95,17 @@ def create(path: str) -> BinaryIO:
         return beam.create(path, compression_type=_UNCOMPRESSED)
 
 
-def list_prefix(prefix: str) -> list[tuple[str, int, int]]:
-    """The path, size and modification time (ns) of every object whose URL has this very start."""
+def list_prefix(prefix: str) -> list[Listed]:
+    """Every object whose URL has this very start."""
     if is_gcs(prefix):
         return _gcs().list_prefix(prefix)
     with _beam(prefix) as beam:
         found = beam.match([re.split(r"[*?\[]", prefix)[0] + "**"])[0].metadata_list
     listed = ((f.path, f.size_in_bytes, round(f.last_updated_in_seconds * 1e9)) for f in found)
-    return [file for file in listed if file[0].startswith(prefix)]
+    return [Listed(*file) for file in listed if file[0].startswith(prefix)]
 
 
-def list_folder(folder: str) -> list[tuple[str, int, int]]:
+def list_folder(folder: str) -> list[Listed]:
     """As list_prefix, for every object under a URL."""
     return list_prefix(folder.rstrip("/") + "/")
 
@@ -106,7 +116,7 @@ def remove_folder(folder: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         return
     with suppress(OSError):
-        paths = [path for path, _, _ in list_folder(folder)]
+        paths = [file.path for file in list_folder(folder)]
         if is_gcs(folder):
             _gcs().delete(paths)
         elif paths:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import errno
 import io
 import os
@@ -17,6 +16,8 @@ from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError
 from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption, InvalidResponse
 from google.cloud.storage.retry import DEFAULT_RETRY
+
+from transforms.core.files import Listed
 
 EMULATOR = "STORAGE_EMULATOR_HOST"
 UPLOAD_BYTES = 8 << 20
@@ -114,20 +115,15 @@ def modified_ns(found: Any) -> int:
     return round(found.time_created.timestamp() * 1e6) * 1000
 
 
-def crc32c(url: str, size: int) -> int | None:
-    """The service's own checksum, if the object has this size."""
-    found = stat(url)
-    if found.size != size or not found.crc32c:
-        return None
-    return int.from_bytes(base64.b64decode(found.crc32c))
-
-
-def list_prefix(prefix: str) -> list[tuple[str, int, int]]:
+def list_prefix(prefix: str) -> list[Listed]:
     bucket, start = split(prefix)
-    fields = "items(name,size,timeCreated),nextPageToken"
+    fields = "items(name,size,timeCreated,crc32c),nextPageToken"
     with as_os_errors(prefix):
         found = bucket.list_blobs(prefix=start, fields=fields, retry=retry())
-        return [(f"gs://{bucket.name}/{b.name}", b.size or 0, modified_ns(b)) for b in found]
+        return [
+            Listed(f"gs://{bucket.name}/{b.name}", b.size or 0, modified_ns(b), b.crc32c or "")
+            for b in found
+        ]
 
 
 def list_children(prefix: str) -> list[str]:

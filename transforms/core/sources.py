@@ -38,6 +38,8 @@ class Source(NamedTuple):
     """Its path from its argument's folder, which stays the same when the capture is moved."""
     changed_ns: int = 0
     """A local file's ctime, which tells it from one that took its name with its size and mtime."""
+    checksum: str = ""
+    """Cloud Storage's own. It stays when a change of storage class rewrites the object."""
 
 
 class Cursor(NamedTuple):

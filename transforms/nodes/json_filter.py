@@ -21,10 +21,8 @@ from transforms.store.publish import publish, scratch_for
 from transforms.store.resume import resume
 
 
-def run(
-    parent: Outcome, config: FilterConfig, output: str, skip_current: bool, live: bool
-) -> Outcome:
-    """`live` says that the run is a round of --watch or of a stream."""
+def run(parent: Outcome, config: FilterConfig, output: str, live: bool) -> Outcome:
+    """Safe to call twice. `live` says that the run is a round of --watch or of a stream."""
     if isinstance(parent.error, InputChangedError | RaceError):  # These are worth another round.
         return Outcome(output, error=parent.error)
     if parent.error:
@@ -37,7 +35,7 @@ def run(
         with caught(tally, output):
             source = _artefact(parent.output)
             job = Job(output, scratch, resume(output, config, ReadSettings(), [source], live).base)
-            if job.base and job.base.current and skip_current and not config.reprocess:
+            if job.base and job.base.current:
                 confirm(job, Consumed())
                 return Skipped(output, unchanged=True, reason=CURRENT)
             return _publish(parent.output, source, config, job)
@@ -47,8 +45,7 @@ def run(
 
 
 def is_current(parent: str, config: FilterConfig, output: str) -> bool:
-    found = resume(output, config, ReadSettings(), [_artefact(parent)])
-    return found.base.current and not config.reprocess
+    return resume(output, config, ReadSettings(), [_artefact(parent)]).base.current
 
 
 def _artefact(store: str) -> Source:
@@ -59,4 +56,6 @@ def _artefact(store: str) -> Source:
 def _publish(parent: str, source: Source, config: FilterConfig, job: Job) -> Outcome:
     check_size(source.size)
     draft = Draft(".json", {"": [filter_json(config.expression, contents.read_current(parent))]})
+    if config.reprocess:  # It has not looked at the store, which a first attempt may have made.
+        config = config.updated(enable_upload_deduplication=True)
     return publish(job, config, draft, Consumed(), Tally())

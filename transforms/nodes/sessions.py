@@ -120,7 +120,7 @@ def _url_folders(pattern: str) -> Iterator[str]:
 
     wanted = pattern.split("/")
     fixed = next((n for n, part in enumerate(wanted) if glob.has_magic(part)), len(wanted))
-    for path, _, _ in files.list_folder("/".join(wanted[:fixed])):
+    for path, *_ in files.list_folder("/".join(wanted[:fixed])):
         parts = path.split("/")[:-1][: len(wanted)]
         visible = not any(part.startswith(".") for part in parts[fixed:])
         if len(parts) == len(wanted) and visible and all(map(fnmatchcase, parts, wanted)):

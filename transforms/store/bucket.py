@@ -58,7 +58,7 @@ class BucketDisk:
         spans = (s for s in segments if isinstance(s, Span) and s.path.startswith(bucket))
         wanted = {span.path for span in spans if not span.offset}
         if len(wanted - self._sizes.keys()) > 2:
-            self._sizes |= {url: size for url, size, _ in gcs.list_prefix(scratch.folder + "/")}
+            self._sizes |= {url: size for url, size, *_ in gcs.list_prefix(scratch.folder + "/")}
         for url in wanted - self._sizes.keys():
             found = gcs.stat(url)
             self._sizes[url], self._classes[url] = found.size, found.storage_class
@@ -149,7 +149,7 @@ class BucketDisk:
         return gcs.list_children(os.path.join(folder, prefix))
 
     def last_written(self, folder: str) -> float | None:
-        return max((ns / 1e9 for _, _, ns in gcs.list_prefix(folder + "/")), default=None)
+        return max((f.modified_ns / 1e9 for f in gcs.list_prefix(folder + "/")), default=None)
 
     def delete(self, paths: Iterable[str]) -> None:
         gcs.delete(paths)

@@ -160,7 +160,7 @@ class _Attempt:
     def annotate(self, old: Manifest, read: Consumed) -> Manifest:
         """The same output, with what has been learnt about its inputs."""
         changes = self._inputs(read) if read.updates else {}
-        changes |= self._notes(old.artefact and old.extension)
+        changes |= self._notes(old.artefact and old.extension) | {"listing": self.base.listing}
         if all(getattr(old, name) == value for name, value in changes.items()):
             return old
         return old.model_copy(update=changes | self._revised())

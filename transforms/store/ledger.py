@@ -45,6 +45,10 @@ class Entry(NamedTuple):
     marks: Sequence[Sequence[int]] = ()
     first_packet: Sequence[int] | None = None
     """The Prefix that ends with the first packet. None if there has been none."""
+    object_checksum: str = ""
+    """Source.checksum."""
+    head: int = 0
+    """The checksum of the file's first 64 KiB, consumed or not."""
 
     @property
     def fingerprint(self) -> Fingerprint:
@@ -75,6 +79,7 @@ class Entry(NamedTuple):
             size=source.size,
             modified_ns=source.modified_ns,
             changed_ns=source.changed_ns,
+            object_checksum=source.checksum,
         )
 
     def read_to(self, end: Cursor, opening: Prefix | None) -> Entry:

@@ -7,13 +7,13 @@ first bytes, so the cost is that of the files that changed.
 from __future__ import annotations
 
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from transforms.capture.container import ReadSettings
-from transforms.capture.probes import HEAD_BYTES, Probe, probe_all
+from transforms.capture.probes import Probe, probe_all
 from transforms.core.sources import Cursor, Source
 from transforms.store.copies import LadderIndex, are_namesakes, find_copies
 from transforms.store.format_1 import OldEntries
@@ -88,10 +88,12 @@ class _Matcher:
 
     def _changed(self, sources: Sequence[Source]) -> list[Source]:
         """The files that have to be opened. The others' half-written tails are looked at again."""
-        seen = {(e.place, e.size, e.modified_ns): e for e in self.entries.values()}
+        entries = self.entries.values()
+        seen = {(e.place, e.size, e.object_checksum or e.modified_ns): e for e in entries}
         changed = []
         for source in sources:
-            entry = seen.get((self.places.of(source.path), source.size, source.modified_ns))
+            key = self.places.of(source.path), source.size
+            entry = seen.get((*key, source.checksum or source.modified_ns))
             if not entry or entry.is_format_1 or entry.changed_ns not in (0, source.changed_ns):
                 changed.append(source)
                 continue
@@ -120,18 +122,23 @@ class _Matcher:
         entries = sorted(self.entries.values(), key=lambda entry: (entry.changed_ns, entry.number))
         return {key: entry for entry in entries for key in (entry.name, entry.place)}
 
+    @cached_property
+    def _by_looks(self) -> dict[tuple[int, int, int], list[Entry]]:
+        """By size, time and first bytes, all of which a rename leaves as they were."""
+        found = defaultdict(list)
+        for entry in self.entries.values():
+            found[entry.size, entry.modified_ns, entry.head].append(entry)
+        return found
+
     def _held_by(self, probe: Probe) -> list[Entry]:
         """The entries whose consumed bytes the file starts with."""
-        held, doubtful = [], []
         source, place = probe.source, self._place(probe)
-        own = self._latest.get(place)
+        held = [*self._by_looks.get((source.size, source.modified_ns, probe.head.whole.crc), ())]
+        own, known, doubtful = self._latest.get(place), {entry.number for entry in held}, []
         empty = [own] if own and own.offset and not (own.first_packet or own.is_format_1) else []
-        for entry in (*self._index.within(probe), *empty):
-            same_size = entry.size == source.size
-            untouched = same_size and entry.modified_ns == source.modified_ns
-            if untouched and entry.first_packet and entry.offset >= HEAD_BYTES:
-                held.append(entry)  # A rename leaves these as they were, and the head agrees.
-            elif (same_size and entry.place == place) or not probe.can_check_edges(entry.offset):
+        for entry in (e for e in (*self._index.within(probe), *empty) if e.number not in known):
+            rewritten = (entry.place, entry.size) == (place, source.size)
+            if rewritten or not probe.can_check_edges(entry.offset):
                 doubtful.append(entry)
             elif probe.has_edges_of(entry.fingerprint):
                 held.append(entry)
@@ -150,8 +157,15 @@ class _Matcher:
                 return True
             return is_free(entry) and not probe.is_longer_than(entry.offset)
 
-        fitting = filter(fits, held)
-        entry = max(fitting, key=lambda e: (e.offset, is_free(e), e.place == place), default=None)
+        def rank(entry: Entry) -> tuple[int, bool, bool, bool]:
+            return (
+                entry.offset,
+                entry.place == place,
+                are_namesakes(entry.place, place),
+                is_free(entry),
+            )
+
+        entry = max(filter(fits, held), key=rank, default=None)
         if entry is None:
             own = self._latest.get(place)
             entry = own if own and not own.offset and is_free(own) else None
@@ -235,8 +249,8 @@ def _is_as_it_was(probe: Probe, entry: Entry) -> bool:
     source = probe.source
     if source.modified_ns != entry.modified_ns:
         return False
-    if not entry.offset:  # No content ties the entry to the file.
-        return source.size == entry.size and entry.changed_ns in (0, source.changed_ns)
+    if not entry.offset:  # No consumed bytes tie the entry to the file.
+        return source.size == entry.size and entry.head == probe.head.whole.crc
     if probe.zipped and not entry.zipped:
         return not probe.is_longer_than(entry.size)
     return source.size == entry.size
@@ -247,4 +261,4 @@ def _seen(probe: Probe, entry: Entry, place: str) -> Entry:
     if entry.state is not None:
         state = {key: value for key, value in entry.state.items() if key != "gzip"}
         entry = entry._replace(state=state | ({"gzip": True} if probe.zipped else {}))
-    return entry.seen_as(probe.source, place)
+    return entry.seen_as(probe.source, place)._replace(head=probe.head.whole.crc)

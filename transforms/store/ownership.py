@@ -16,7 +16,7 @@ from transforms.store import ledger
 from transforms.store.manifest import DamagedError, Manifest, Owner
 from transforms.store.matching import find_missing
 from transforms.store.outcome import StoreError
-from transforms.store.shaping import listing_digest
+from transforms.store.shaping import listing_digests
 
 _WITNESSES = 3
 
@@ -97,4 +97,4 @@ class CaptureFolder:
         """The same for a full output: whether its files are here, apart from any newer ones."""
         oldest = set(heapq.nsmallest(old.watermark, self.sources, key=lambda s: s.modified_ns))
         listed = [source for source in self.sources if source in oldest]
-        return old.listing == listing_digest(listed, with_parents)
+        return old.listing in listing_digests(listed, with_parents)

@@ -109,10 +109,10 @@ def _resume(
         return _extend(store, old, _with_prior(store, old, base), sources, settings)
     if config.incremental:
         return _extend(store, None, base, sources, settings)
-    listing = shaping.listing_digest(sources, _names_parents(config))
-    same = old is not None and (old.listing, old.options) == (listing, base.options)
+    listings = shaping.listing_digests(sources, _names_parents(config))
+    same = old is not None and old.listing in listings and old.options == base.options
     current = same and _is_there(store, old)
-    base = replace(base, watermark_to=len(sources), listing=listing, current=current)
+    base = replace(base, watermark_to=len(sources), listing=listings[0], current=current)
     return Resumed(base, dict.fromkeys((source.path for source in sources), Cursor()))
 
 

@@ -42,11 +42,21 @@ def _set(options: Options, without: set[str]) -> dict[str, Any]:
     return options.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=without)
 
 
-def listing_digest(sources: Sequence[Source], with_parents: bool) -> str:
-    """Of the files' names, sizes and times, and of their parents where the rows name those."""
-    facts: list[Any] = [(name_of(source), source.size, source.modified_ns) for source in sources]
-    if with_parents:
-        facts += [source.parent for source in sources]
+def listing_digests(sources: Sequence[Source], with_parents: bool) -> tuple[str, str]:
+    """Of the files' names and sizes, and of their parents where the rows name those.
+
+    The first also covers their checksums, or their times where they have none. The second always
+    covers their times, as in format 1.
+    """
+    parents = [source.parent for source in sources] if with_parents else []
+    by_time = _digest([*((name_of(s), s.size, s.modified_ns) for s in sources), *parents])
+    if not any(source.checksum for source in sources):
+        return by_time, by_time
+    facts = ((name_of(s), s.size, s.checksum or s.modified_ns) for s in sources)
+    return _digest([*facts, *parents]), by_time
+
+
+def _digest(facts: list[Any]) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 
 
