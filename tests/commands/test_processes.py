@@ -78,6 +78,8 @@ def test_a_session_in_processes(sample, tmp_path):
         ("full", 1, "No space left"),
         ("killed", 1, "was killed"),
         ("interrupted", 130, "Interrupted"),
+        ("terminated", 143, "Interrupted"),
+        ("starved", 1, "more memory"),
         ("orphaned", -signal.SIGKILL, ""),
     ],
 )

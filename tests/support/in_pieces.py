@@ -34,6 +34,8 @@ FAULTS = {
     "killed": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "orphaned": kill_the_parent,
     "interrupted": lambda: (os.killpg(PARENT, signal.SIGINT), time.sleep(600)),
+    "terminated": lambda: (os.kill(PARENT, signal.SIGTERM), time.sleep(600)),
+    "starved": lambda: bytearray(1 << 60),
 }
 """What befalls a helper as it writes a part."""
 
