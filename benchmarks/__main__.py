@@ -16,6 +16,7 @@ ALL = (
     speed.growth,
     live.journal,
     live.watch,
+    live.cumulative,
     live.session,
     live.backfill,
     live.report,

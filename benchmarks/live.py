@@ -66,6 +66,9 @@ def journal() -> None:
         seconds.append(statistics.median(runs))
         note(f"One new chunk after {count:,}", f"{seconds[-1]:.2f} s")
     at_most("After 5,000 against after 50", seconds[1] / seconds[0], 1.5)
+    for chunk in chunks[:5]:
+        (arrived / chunk.name).rename(arrived / f"{chunk.name}.old")
+    note("Five renamed chunks after 5,000", once(hydrate(arrived, "PDU", str(store), *_JOURNAL)))
     once(command("compose", "--input", store, "--output", OUT / "all.csv"))
     stored = sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
     at_most("Stored against the artefact", stored / (OUT / "all.csv").stat().st_size, 1.1)
@@ -81,9 +84,7 @@ def watch() -> None:
         for number, chunk in enumerate(_chunks()[:1001], 1):
             _deliver([chunk], arrived)
             started = time.perf_counter()
-            while _watermark(latest) < number:
-                assert process.poll() is None
-                time.sleep(0.01)
+            _await(process, latest, number)
             delays.append(time.perf_counter() - started)
             pages = Path(f"/proc/{process.pid}/statm").read_text().split()[1]
             memory.append(int(pages) * os.sysconf("SC_PAGE_SIZE") / 2**20)
@@ -92,6 +93,30 @@ def watch() -> None:
     early, late = (statistics.median(memory[start : start + 100]) for start in (100, 900))
     note("Memory in rounds 100-200, and 900-1,000", f"{early:.0f} MiB, {late:.0f} MiB")
     at_most("Its growth", late / early, 1.1)
+
+
+def cumulative() -> None:
+    clear()
+    chunks = sorted(inputs.exercise(payloads="dis", duration=1900, chunks=50).glob("[!.]*"))
+    arrived, latest = OUT / "arrived", OUT / "store" / "latest.json"
+    arrived.mkdir()
+    line = hydrate(arrived, "PDU", str(latest.parent), "--output_format=csv", "--watch")
+    with subprocess.Popen(list(map(str, line)), stderr=subprocess.DEVNULL) as process:
+        for number, chunk in enumerate(chunks, 1):
+            _deliver([chunk], arrived)
+            _await(process, latest, number)
+        process.terminate()
+    stored = {path.stat().st_ino: path.stat().st_size for path in latest.parent.rglob("*.*")}
+    megabytes = sum(chunk.stat().st_size for chunk in chunks) / 1e6, sum(stored.values()) / 1e6
+    note("A CSV under --watch, in 50 rounds", "{:.0f} MB in, {:.0f} MB stored".format(*megabytes))
+    artefact = (latest.parent / "current.csv").stat().st_size
+    at_most("Stored against the artefact", sum(stored.values()) / artefact, 4)
+
+
+def _await(process: subprocess.Popen[bytes], latest: Path, watermark: int) -> None:
+    while _watermark(latest) < watermark:
+        assert process.poll() is None
+        time.sleep(0.01)
 
 
 def _watermark(latest: Path) -> int:

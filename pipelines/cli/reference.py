@@ -37,7 +37,8 @@ _INTRODUCTION = """\
   takes a node's keys, but not the reading ones. Keys and choices match in any letter case.
 - A switch is `--flag`, `--flag=true` or `--flag=false`. A list takes commas or spaces.
 - The exit code is 0 when done, 1 when the run failed and published nothing, and 2 for bad usage or
-  configuration. For `session` and `backfill`, 1 means that some node or capture failed.
+  configuration. For `session` and `backfill`, 1 means that some node or capture failed. Ctrl-C
+  gives 130 and SIGTERM 143, once the temporary files are removed.
 - Commands that run on Beam also take [Beam's options](scale.md).
 """
 

@@ -12,7 +12,7 @@ from pipelines.cli.reference import generated
 from tests.support.commands import offline, run
 from tests.support.outside import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
