@@ -13,7 +13,7 @@ from tests.support import nodes
 from tests.support.captures import START, bundle, entity, frame, packet
 from tests.support.pdus import entity_state
 from transforms import LimitError, SimhydrateError
-from transforms.capture import content
+from transforms.capture import unzipping
 
 FRAMES = "SimulationFrame"
 PACKETS = [
@@ -163,6 +163,6 @@ def test_max_rejects(file):
 
 
 def test_a_gzip_bomb_is_refused(file, monkeypatch):
-    monkeypatch.setattr(content, "MAX_UNZIPPED_BYTES", 1 << 20)
+    monkeypatch.setattr(unzipping, "MAX_UNZIPPED_BYTES", 1 << 20)
     with pytest.raises(LimitError, match="gunzip it first"):
         nodes.read(file(gzip.compress(entity_state() + bytes(20 << 20))))

@@ -14,6 +14,12 @@ NODES = (
     (HydrateConfig(target_proto_type="SignalPDU"), "out.wav"),
     (EntitiesConfig(), "out.json"),
 )
+FAILURES = (
+    "None of the input could be read",
+    "another protobuf schema",
+    "is a damaged gzip file",
+    "which is not read",
+)
 
 
 def _block(kind, body):
@@ -61,9 +67,7 @@ def check(data, node):
         (folder / "in").write_bytes(data)
         outcome = nodes.attempt(folder / "in", folder / name, config)
         if outcome.error:
-            assert "None of the input could be read" in str(outcome.error) or (
-                "another protobuf schema" in str(outcome.error)
-            )
+            assert any(cause in str(outcome.error) for cause in FAILURES)
             assert not (folder / name).exists()
         assert sum(file.stat().st_size for file in folder.iterdir()) < (1 << 22) + 1000 * len(data)
         return outcome

@@ -12,15 +12,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.capture.container import Container, Ending, ReadSettings, State, Step, Stretch
+from transforms.capture.container import (
+    DAMAGED_RECORDS,
+    Container,
+    Ending,
+    ReadSettings,
+    State,
+    Step,
+    Stretch,
+)
 from transforms.capture.openings import openings
 from transforms.capture.reader import Reader, opened
-from transforms.core.errors import InputChangedError, LimitError, SimhydrateError
+from transforms.capture.unreadable import changed, unreadable
+from transforms.core.errors import SimhydrateError
 from transforms.core.files import is_url, prefetch
 from transforms.core.fingerprints import Prefix
 from transforms.core.packets import PACKETS
 from transforms.core.sources import Cursor, Piece, Source
-from transforms.core.tally import Reject, Tally
+from transforms.core.tally import Tally
 
 _FEW_FILES = 64
 _MANY_FILES = threading.Lock()
@@ -88,29 +97,17 @@ def _batched(parts: Sequence[Part], settings: ReadSettings) -> Iterator[list[_En
 
 
 def _guarded(part: Part, settings: ReadSettings) -> Iterator[_Entry]:
-    """The part's entries. A file that cannot be read is a reject, and stays to be tried again."""
+    """The part's entries. If the file cannot be read, the last has the error that fails the run."""
     try:
         with opened(part.source, part.start, settings) as reader:
             for entry in _entries(part, reader):
                 yield entry
                 part = part._replace(start=entry.end, first=False)
-    except (OSError, LimitError, InputChangedError) as error:
-        entry = _Entry(part, part.start, part.start, Tally(), last=part.stop is None)
-        if isinstance(error, SimhydrateError):
-            entry.tally.errors.append(error)
-        else:
-            _report_unreadable(entry, error)
-        yield entry
-
-
-def _report_unreadable(entry: _Entry, error: OSError) -> None:
-    source, offset = entry.part.source, entry.start.offset
-    cause = error.strerror or str(error) or type(error).__name__
-    # Later parts would move the watermark past this one, so it must be read or be gone for good.
-    if not entry.last and not isinstance(error, FileNotFoundError):
-        raise SimhydrateError(f"Cannot read {source.path}: {cause}. Run again.") from error
-    entry.tally.rejects.append(Reject(source.path, offset, f"cannot be read: {cause}", b""))
-    entry.pending = max(source.size - offset, 1) if entry.last else 0
+    except (OSError, SimhydrateError) as error:
+        failure = unreadable(part.source, error) if isinstance(error, OSError) else error
+        # Its traceback would keep the file's bytes in memory for the rest of the run.
+        tally = Tally(errors=[type(failure)(*failure.args)])
+        yield _Entry(part, part.start, part.start, tally, last=part.stop is None)
 
 
 def _entries(part: Part, reader: Reader) -> Iterator[_Entry]:
@@ -122,10 +119,7 @@ def _entries(part: Part, reader: Reader) -> Iterator[_Entry]:
     elif part.stop is None:
         yield from _to_the_end(part, reader, reader.container)
     else:
-        length = part.stop - part.start.offset
-        stretch = reader.stretch(length)
-        if len(stretch.data) < length:
-            raise OSError("it became shorter while it was being read")
+        stretch = reader.stretch(part.stop - part.start.offset)
         stretch.ending = Ending.BOUNDARY
         yield _entry(part, reader, stretch, last=False)
 
@@ -138,12 +132,18 @@ def _entry(part: Part, reader: Reader, stretch: Stretch, last: bool) -> _Entry:
 def _to_the_end(part: Part, reader: Reader, container: Container) -> Iterator[_Entry]:
     """One entry, unless the file is gzipped or was not scanned."""
     tried: list[_Entry] = []
+    if reader.is_skipping:
+        reader.advance(Step(0, reader.state))
+        yield _Entry(part, part.start, reader.cursor, Tally(), container, last=False)
+        part = part._replace(first=False)
 
     def decode(stretch: Stretch) -> Step:
         if container.has_trailer and reader.closing is None:
             stretch.closing = reader.closing = _closing_state(part, reader.settings)
-        tried[:] = [_entry(part, reader, stretch, last=False)]
-        tried[0].packets, (step,) = _unpack(container, tried, reader.settings)
+        entry = _entry(part, reader, stretch, last=False)
+        entry.packets, (step,) = _unpack(container, [entry], reader.settings)
+        entry.stretch = None  # A longer one may be needed, and two could be too much.
+        tried[:] = [entry]
         return step
 
     while (step := reader.grow(decode)) is not None:
@@ -159,9 +159,7 @@ def _to_the_end(part: Part, reader: Reader, container: Container) -> Iterator[_E
 
 def _closing_state(part: Part, settings: ReadSettings) -> State:
     with opened(part.source, part.start, settings) as reader:
-        while (step := reader.grow(reader.walk)) is not None and not step.fault:
-            reader.advance(step)
-        return (step or reader.walk(reader.rest())).state
+        return reader.state_at_end()
 
 
 def _decode(entries: Sequence[_Entry], settings: ReadSettings) -> Batch:
@@ -204,13 +202,13 @@ def _renumbered(packets: pa.Table, places: list[int]) -> pa.Table:
 def _settle(entry: _Entry, step: Step) -> None:
     """Moves past what was decoded, and lets go of the file's bytes."""
     reader, stretch = entry.reader, entry.stretch
-    assert reader is not None and stretch is not None
+    assert reader is not None
     reader.advance(step)
     entry.end = reader.cursor
     if entry.last:
         entry.pending = reader.finish(step.fault, entry.tally)
-    elif stretch.ending is Ending.BOUNDARY and step.length < len(stretch.data):
-        raise SimhydrateError(f"{reader.source.path} changed while it was read. Run again.")
+    elif stretch and stretch.ending is Ending.BOUNDARY and step.length < len(stretch.data):
+        entry.tally.errors.append(changed(reader.source, "rewritten"))
     entry.reader = entry.stretch = None
 
 
@@ -218,6 +216,8 @@ def _count(entry: _Entry, packets: int) -> None:
     tally = entry.tally
     if packets:
         tally.counts["packets"] += packets
+    if tally.rejects and entry.end.offset:
+        tally.counts[DAMAGED_RECORDS] += len(tally.rejects)
     if entry.part.first:
         tally.counts["files"] += 1
         earlier = entry.start.offset and entry.container
@@ -229,4 +229,12 @@ def _piece(entry: _Entry) -> Piece:
     name = entry.container.name if entry.container else ""
     part = entry.part
     facts = entry.last, entry.pending, part.audience, entry.opening
-    return Piece(part.source, entry.start, entry.end, name, *facts)
+    end = entry.end if entry.last else _lightened(entry.end)
+    return Piece(part.source, _lightened(entry.start), end, name, *facts)
+
+
+def _lightened(cursor: Cursor) -> Cursor:
+    """Pieces are kept until the commit, and only a file's last cursor is ever read on from."""
+    if cursor.state and cursor.state.get("fragments"):
+        return cursor._replace(state=cursor.state | {"fragments": []})
+    return cursor

@@ -42,18 +42,19 @@ class Chain:
         breaks = np.flatnonzero(ends[:-1] != starts[1:]).tolist() if len(starts) else []
         self._run_ends = [*breaks, len(starts) - 1]
 
-    def follow(self, at: int) -> tuple[np.ndarray, int]:
-        """The starts of the records from `at` on, and where they stop."""
+    def follow(self, at: int, stop: int | None = None) -> tuple[np.ndarray, int]:
+        """The starts of the records from `at` on and before `stop`, and where they end."""
         guesses, measure = self._guesses, self._measure
         runs: list[np.ndarray] = []
         singles: list[int] = []
         n, upcoming = 0, -1.0
-        while True:
+        most = (len(guesses) if stop is None else bisect_left(guesses, stop)) - 1
+        while stop is None or at < stop:
             if at > upcoming:
                 n = bisect_left(guesses, at, n)
                 upcoming = guesses[n] if n < len(guesses) else np.inf
             if at == upcoming:
-                last = self._run_ends[bisect_left(self._run_ends, n)]
+                last = min(self._run_ends[bisect_left(self._run_ends, n)], most)
                 runs.append(self._starts[n : last + 1])
                 at = self._ends[last]
             elif end := measure(at):
@@ -62,4 +63,7 @@ class Chain:
             else:
                 break
         starts = np.array(singles, np.int64)
-        return np.sort(np.concatenate([*runs, starts]), kind="stable") if runs else starts, at
+        if not runs:
+            return starts, at
+        joined = np.concatenate([*runs, starts])
+        return np.sort(joined, kind="stable") if singles else joined, at

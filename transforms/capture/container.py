@@ -16,12 +16,19 @@ from transforms.core.sources import Source
 from transforms.core.tally import Reject, Tally
 
 State = dict[str, Any]
-"""Small JSON, never changed in place. The keys "container", "gzip" and "fault" are the reader's."""
+"""Small JSON, never changed in place. The keys "container", "gzip" and "skip" are the reader's."""
 
 SNIFF_BYTES = 1 << 16
 BATCH_BYTES = 8 << 20
-MAX_RECORD_BYTES = 256 << 20
+MAX_RECORD_BYTES = 72 << 20
+"""Room for an upload of the largest CSV file."""
 MAX_REJECT_BYTES = 1 << 20
+
+# Keys of Tally.counts, by which a run tells that all of its input was lost.
+DAMAGED_RECORDS = "damaged_records"
+"""Rejects within captures, as against whole files of another kind."""
+SNAPPED_DATAGRAMS = "snapped_datagrams"
+"""Datagrams that a snap length cut, and that were DIS or may have been."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,8 @@ class Step(NamedTuple):
     """After those records."""
     fault: str = ""
     """Why nothing after them can be read, however long the file grows. The reader rejects it."""
+    skip: int = 0
+    """The length of a record past the limit that comes next. The reader rejects it, and goes on."""
 
 
 class Container(ABC):
@@ -102,6 +111,14 @@ class Container(ABC):
 
         `head` has SNIFF_BYTES or more, unless the file is shorter. It may be empty.
         """
+
+    def is_evident(self, head: bytes, settings: ReadSettings) -> bool:
+        """Whether a file that `sniff` took shows by its own bytes that it is a capture."""
+        return True
+
+    def first_length(self, stretch: Stretch, settings: ReadSettings) -> int:
+        """The length that the stretch's unfinished first record declares. 0 if it is unknown."""
+        return 0
 
     @abstractmethod
     def walk(self, stretch: Stretch, settings: ReadSettings) -> Step:

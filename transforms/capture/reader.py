@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from transforms.capture import kinds
+from transforms.capture import kinds, packed
 from transforms.capture.container import (
     MAX_RECORD_BYTES,
     MAX_REJECT_BYTES,
@@ -20,24 +20,32 @@ from transforms.capture.container import (
     bounded_reject,
 )
 from transforms.capture.content import Content
+from transforms.capture.unreadable import changed, check_as_listed
 from transforms.core import files
-from transforms.core.errors import InputChangedError, SimhydrateError
+from transforms.core.errors import LimitError, SimhydrateError
 from transforms.core.fingerprints import Prefix
 from transforms.core.sources import Cursor, Source
-from transforms.core.tally import Tally
+from transforms.core.tally import Reject, Tally
 
 _TOO_SHORT_TO_TELL = 128  # A live file of no known kind may be the start of a header.
 _REST_IS_LOST = "A file is damaged partway, and the rest of it is one reject."
+_PINNED_BYTES = 4096
+_GARBAGE = "bytes that are not gzip follow the gzip stream"
+_OWN_KEYS = ("container", "gzip")
 
 
 @contextmanager
 def opened(source: Source, start: Cursor, settings: ReadSettings) -> Iterator[Reader]:
     with files.open_read(source.path) as file:
+        check_as_listed(file, source)
         yield Reader(file, source, start, settings)
 
 
 class Reader:
-    """`container` is None for a file of no known kind."""
+    """`container` is None for a file of no known kind.
+
+    It raises an OSError or a SimhydrateError where no row of the file can be relied on.
+    """
 
     def __init__(
         self, file: BinaryIO, source: Source, start: Cursor, settings: ReadSettings
@@ -47,12 +55,13 @@ class Reader:
         self.closing: State | None = None
         self.container: Container | None
         self.fingerprint, self._head = start.fingerprint, start.head
+        self._stray = ""
         if start.state is None or start.head:
             self.content = Content(file, source, 0, zipped=None)
-            self.content.fill(SNIFF_BYTES)
+            self._fill(SNIFF_BYTES)
             _check_head(self.content.data, start.head, source)
         if start.state is None:
-            self.container = kinds.sniff(self.content.data, settings)
+            self.container = self._sniff(file)
             self.state: State = {"container": self.container.name if self.container else ""}
             if self.content.zipped:
                 self.state["gzip"] = True
@@ -62,6 +71,37 @@ class Reader:
             self.container = _container_named(start.state["container"], source)
             self.state = start.state
 
+    def _sniff(self, file: BinaryIO) -> Container | None:
+        if not packed.packing_of(self.content.data):
+            return kinds.sniff(self.content.data, self.settings)
+        place = file.tell()
+        self._stray = packed.why_stray(file, self.source.path, self.settings)
+        file.seek(place)
+        return None
+
+    def _fill(self, length: int) -> None:
+        self.content.fill(length)
+        self._check()
+
+    def _check(self) -> None:
+        if self.content.shortened:
+            raise changed(self.source, "shortened")
+        if damage := self.content.damage:
+            raise SimhydrateError(
+                f"{self.source.path} is a damaged gzip file ({damage}), so any of its rows may be "
+                "wrong.\nCopy it again, or take what `gunzip -c` gives if you accept that."
+            )
+
+    def pin(self) -> None:
+        """From the file's start, makes later cursors fail on another file that takes its name."""
+        if self._head is None and not self.content.offset:
+            self._head = Prefix().extended(self.content.data[:_PINNED_BYTES])
+
+    @property
+    def is_skipping(self) -> bool:
+        """Whether the cursor is inside a record past the limit, which was rejected already."""
+        return "skip" in self.state
+
     @property
     def cursor(self) -> Cursor:
         offset = self.content.offset
@@ -70,7 +110,7 @@ class Reader:
     def stretch(self, length: int) -> Stretch:
         """The next `length` bytes, or all that are left."""
         content = self.content
-        content.fill(length)
+        self._fill(length)
         final = self._is_last(length) and not self.settings.live
         ending = Ending.FINAL if final else Ending.OPEN
         data = content.data[:length]
@@ -90,16 +130,25 @@ class Reader:
         """
         length = self.settings.batch_bytes * (2 if self.is_near_end() else 1)
         while True:
-            stretch = self.stretch(length)
+            self._fill(length)
             if self._is_last(length):
                 return None
-            step = look(stretch)
+            step = look(stretch := self.stretch(length))
             if step.length or step.fault:
                 return step
             if length >= MAX_RECORD_BYTES:
-                fault = f"a record is longer than the limit of {MAX_RECORD_BYTES:,} bytes"
-                return step._replace(fault=fault)
+                return self._too_long(stretch, step)
+            del stretch
             length = min(2 * length, MAX_RECORD_BYTES)
+
+    def _too_long(self, stretch: Stretch, step: Step) -> Step:
+        assert self.container is not None
+        reason = f"a record is longer than the limit of {MAX_RECORD_BYTES:,} bytes"
+        length = self.container.first_length(stretch, self.settings)
+        if length < len(stretch.data):
+            return step._replace(fault=reason)
+        stretch.reject(0, length, reason)
+        return step._replace(skip=length)
 
     def rest(self) -> Stretch:
         """The stretch that reaches the file's end, once `grow` has found none before it."""
@@ -109,12 +158,32 @@ class Reader:
         assert self.container is not None
         return self.container.walk(stretch, self.settings)
 
+    def state_at_end(self) -> State:
+        """Walks the rest of the file."""
+        self.advance(Step(0, self.state))
+        while (step := self.grow(self.walk)) is not None and not step.fault:
+            self.advance(step)
+        return (step or self.walk(self.rest())).state
+
     def advance(self, step: Step) -> None:
-        if self.settings.live:
-            self.fingerprint = self.fingerprint.extended(self.content.data[: step.length])
-        self.content.advance(step.length)
-        own = {key: value for key, value in self.state.items() if key in ("container", "gzip")}
+        self._pass(step.length)
+        own = {key: value for key, value in self.state.items() if key in _OWN_KEYS}
         self.state = {**step.state, **own}
+        if left := step.skip or self.state.pop("skip", 0):
+            self._skip(left)
+
+    def _pass(self, length: int) -> None:
+        if self.settings.live:
+            self.fingerprint = self.fingerprint.extended(self.content.data[:length])
+        self.content.advance(length)
+
+    def _skip(self, left: int) -> None:
+        while left and (self.content.data or not self.content.at_end):
+            self._fill(min(left, self.settings.batch_bytes))
+            self._pass(length := min(left, len(self.content.data)))
+            left -= length
+        if left:
+            self.state["skip"] = left
 
     def finish(self, fault: str, tally: Tally) -> int:
         """Rejects what is left, or returns how many bytes wait for a later run.
@@ -125,24 +194,29 @@ class Reader:
         if self.container is None:
             unfinished = content.at_end and len(content.data) < _TOO_SHORT_TO_TELL
             if not (unfinished and self.settings.live) and (content.data or not content.cut_short):
-                fault = kinds.why_unknown(content.data)
-            elif not self.settings.live:
-                fault = ""
-        fault = content.damage or fault
-        if not (fault or content.data or content.cut_short):
-            return 0
-        if not fault and self.settings.live:
-            return max(content.left(), int(content.cut_short))
-        if fault and content.offset:
-            tally.warnings[_REST_IS_LOST] += 1
-        reason = fault or self._cut_short()
-        if content.zipped and not content.at_end:
-            reason += "; the rest was not unzipped"
-        content.fill(MAX_REJECT_BYTES)
-        kept = content.data[:MAX_REJECT_BYTES]
-        length = len(kept) if content.zipped and not content.at_end else content.left()
-        tally.rejects.append(bounded_reject(self.source, content.offset, reason, kept, length))
+                fault = self._stray or kinds.why_unknown(content.data)
+        if fault or content.data or content.cut_short:
+            if not fault and self.settings.live:
+                return max(content.left(), int(content.cut_short))
+            if fault and content.offset:
+                tally.warnings[_REST_IS_LOST] += 1
+            tally.rejects.append(self._reject_rest(fault or self._cut_short()))
+        if content.garbage.length and self.container:
+            tally.rejects.append(
+                bounded_reject(self.source, content.offset, _GARBAGE, *content.garbage)
+            )
         return 0
+
+    def _reject_rest(self, reason: str) -> Reject:
+        """A gzip stream is unzipped to its end, since only its checksum vouches for the rows."""
+        content = self.content
+        self._fill(MAX_REJECT_BYTES)
+        offset, kept, length = content.offset, content.data[:MAX_REJECT_BYTES], content.left()
+        if content.zipped:
+            with suppress(*(() if self.container else (LimitError,))):
+                length = content.drain()
+            self._check()
+        return bounded_reject(self.source, offset, reason, kept, length)
 
     def _cut_short(self) -> str:
         if self.content.cut_short:
@@ -152,7 +226,7 @@ class Reader:
 
 def _check_head(data: bytes, head: Prefix | None, source: Source) -> None:
     if head and Prefix().extended(data[: head.length]) != head:
-        raise InputChangedError(f"{source.path} was replaced during the run. Run again.")
+        raise changed(source, "replaced")
 
 
 def _container_named(name: str, source: Source) -> Container:

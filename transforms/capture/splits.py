@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ from transforms.core.sources import Cursor, Source
 # Opening a file counts as reading this much, which bounds a group of tiny files.
 _LOCAL_OPENING_BYTES = 2 << 10
 _REMOTE_OPENING_BYTES = 64 << 10
+# Each split carries its cursor's state, which has the waiting IP fragments, through a shuffle.
+_MAX_CARRIED_BYTES = 16 << 20
 
 
 class Want(NamedTuple):
@@ -73,25 +76,27 @@ def _cut(want: Want, settings: ReadSettings) -> Iterator[Part]:
     """The last part is open-ended, so whatever stops the walk is met again and reported there."""
     rest = Part(*want)
     held: list[Part] = []
-    closing = None
+    closing, room = None, _MAX_CARRIED_BYTES
     try:
         with opened(want.source, want.start, settings) as reader:
+            reader.pin()
             trailer = reader.container is not None and reader.container.has_trailer
             # A gzip stream cannot be entered midway.
-            while reader.container and not reader.content.zipped:
-                if reader.is_near_end() and not trailer:
+            while reader.container and not (reader.content.zipped or reader.is_skipping):
+                if reader.is_near_end() or room < 0:
                     break
                 step = reader.grow(reader.walk)
-                if step is None or step.fault:
-                    closing = (step or reader.walk(reader.rest())).state if trailer else None
+                if step is None or step.fault or step.skip:
                     break
                 reader.advance(step)
+                room -= len(json.dumps(reader.state))
                 part = rest._replace(stop=reader.content.offset)
                 rest = rest._replace(start=reader.cursor, first=False)
                 if trailer:
                     held.append(part)
                 else:
                     yield part
+            closing = reader.state_at_end() if held else None
     except (OSError, SimhydrateError):
         if held:
             held, rest = [], Part(*want)

@@ -14,6 +14,7 @@ from transforms.core.packets import DIS, PACKETS, PacketBatch
 from transforms.core.tally import Tally
 from transforms.dis.types import type_name
 
+WHOLE_PDUS, UNWANTED_PDUS = "whole_pdus", "unwanted_pdus"  # keys of Tally.counts
 HEADER_BYTES = 12
 NEWEST_VERSION = 7
 _BOUNDARY = 8  # Bundled PDUs start on 64-bit boundaries, though not every sender pads.
@@ -41,6 +42,7 @@ def split_pdus(batch: PacketBatch, tally: Tally) -> pa.Table:
     if reasons:
         tally.rejects += batch.rejects(_cut(packets, data, bad), reasons)
     _, starts, lengths = found
+    tally.counts[WHOLE_PDUS] += len(starts)
     one_each = np.array_equal(starts, offsets[:-1]) and np.array_equal(lengths, np.diff(offsets))
     pdus = packets if one_each else _cut(packets, data, found)
     for name, offset in _HEADER_COLUMNS.items():
@@ -52,6 +54,7 @@ def pass_over(types: np.ndarray, tally: Tally) -> None:
     """Counts PDUs that a node has no use for."""
     for pdu_type, count in occurrences(types):
         tally.passed_over[f"{type_name(pdu_type)} PDU"] += count
+        tally.counts[UNWANTED_PDUS] += count
 
 
 def occurrences(values: np.ndarray) -> list[tuple[int, int]]:

@@ -17,7 +17,9 @@ from transforms.schema.datagrams import PDU_NAMES
 from transforms.schema.reflection import short_name
 
 _ENVELOPES = ("datapacket", "datapacketbundle")
-_FOREIGN, _SELECTED = "foreign_payloads", "selected_payloads"
+# Keys of Tally.counts
+SELECTED_PAYLOADS, VALID_PAYLOADS = "selected_payloads", "valid_payloads"
+_FOREIGN = "foreign_payloads"
 _MAX_NAME = 200  # A damaged type URL can be any text.
 
 
@@ -41,7 +43,7 @@ def select_payloads(
     present = {entry["values"]: entry["counts"] for entry in counts}
     for kind in sorted(kind for kind in present if _is_foreign_twin(schema, kind, wanted)):
         _refuse_foreign(batch, schema, kind, tally)
-    tally.counts[_SELECTED] += present.get(wanted, 0)
+    tally.counts[SELECTED_PAYLOADS] += present.get(wanted, 0)
     if count:
         taken = {wanted, *(n if n == DIS else schema.resolve(n) for n in also if _has(schema, n))}
         for kind in sorted(present.keys() - taken):
@@ -53,6 +55,7 @@ def select_payloads(
     for warning in schema.warnings(wanted):
         tally.warnings[warning] += len(packets)
     payloads = parsing.checked(schema.message(wanted), packets["payload"], verbatim)
+    tally.counts[VALID_PAYLOADS] += len(payloads) - payloads.null_count
     if payloads.null_count:
         invalid = packets.filter(payloads.is_null())
         tally.rejects += batch.rejects(
@@ -98,7 +101,7 @@ def _unknown(schema: Schema, kind: str) -> str:
 
 def foreign_capture(tally: Tally) -> SimhydrateError | None:
     """The failure, if all that a whole run looked for was there only in another schema."""
-    if not tally.counts[_FOREIGN] or tally.counts[_SELECTED]:
+    if not tally.counts[_FOREIGN] or tally.counts[SELECTED_PAYLOADS]:
         return None
     return SimhydrateError(
         "The capture's messages are of another protobuf schema, which the rejects name. Give its "

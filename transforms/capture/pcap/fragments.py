@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import base64
+from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 TIMEOUT_MS = 30_000  # Linux's own. An IPv4 sender reuses its 16-bit ids.
-MAX_WAITING = 64
+MAX_WAITING_BYTES = 8 << 20  # Twice what Linux holds for all senders together.
+MAX_WAITING_FRAGMENTS = 16_384
 MAX_DATAGRAM_BYTES = 0xFFFF
 _MAX_FRAGMENTS = 256  # of one datagram: 65,535 bytes over a link that carries 256 at a time
 
@@ -40,11 +42,13 @@ class Datagram:
 class Reassembly:
     def __init__(self, saved: list[Any]) -> None:
         self.abandoned: list[Datagram] = []
-        self._waiting: dict[bytes, Datagram] = {}
+        self._waiting: OrderedDict[bytes, Datagram] = OrderedDict()
+        self._bytes = self._fragments = 0
         for key, offset, time_ms, size, texts in saved:
             parts = {position: base64.b64decode(text) for position, text in texts}
             held = sum(map(len, parts.values()))
             self._waiting[bytes.fromhex(key)] = Datagram(offset, time_ms, size, parts, held)
+            self._bytes, self._fragments = self._bytes + held, self._fragments + len(parts)
 
     def saved(self) -> list[Any]:
         """What is waiting, as JSON."""
@@ -64,15 +68,18 @@ class Reassembly:
         if position not in datagram.parts:
             datagram.parts[position] = data
             datagram.held += len(data)
+            self._bytes, self._fragments = self._bytes + len(data), self._fragments + 1
         if size is not None:
             datagram.size = size
         if datagram.size is not None and datagram.held >= datagram.size:
             whole = datagram.start()
             if len(whole) >= datagram.size:
-                del self._waiting[key]
+                self._remove(key)
                 return whole[: datagram.size]
         if datagram.held > 2 * MAX_DATAGRAM_BYTES or len(datagram.parts) > _MAX_FRAGMENTS:
             self._abandon(key)
+        while self._bytes > MAX_WAITING_BYTES or self._fragments > MAX_WAITING_FRAGMENTS:
+            self._abandon(next(iter(self._waiting)))
         return None
 
     def _datagram_for(
@@ -87,14 +94,20 @@ class Reassembly:
             self._abandon(key)
         while self._waiting:
             oldest, first = next(iter(self._waiting.items()))
-            if len(self._waiting) < MAX_WAITING and time_ms - first.time_ms <= TIMEOUT_MS:
+            if time_ms - first.time_ms <= TIMEOUT_MS:
                 break
             self._abandon(oldest)
         self._waiting[key] = Datagram(offset, time_ms)
         return self._waiting[key]
 
     def _abandon(self, key: bytes) -> None:
-        self.abandoned.append(self._waiting.pop(key))
+        self.abandoned.append(self._remove(key))
+
+    def _remove(self, key: bytes) -> Datagram:
+        datagram = self._waiting.pop(key)
+        self._bytes -= datagram.held
+        self._fragments -= len(datagram.parts)
+        return datagram
 
 
 def _as_text(parts: dict[int, bytes]) -> Iterator[list[Any]]:

@@ -1,4 +1,4 @@
-"""What pcap and pcapng share: the frames of a stretch, and reading on after damage."""
+"""What pcap and pcapng share: the frames of a stretch, and how a format finds them."""
 
 from __future__ import annotations
 
@@ -9,10 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transforms.capture.chain import NO_PLACES
-from transforms.capture.container import Ending, Step, Stretch
-
-MAX_DAMAGE_BYTES = 16 << 20
-_FIRST_WINDOW = 1 << 12
+from transforms.capture.container import State, Stretch
 
 
 class Frames(NamedTuple):
@@ -32,16 +29,16 @@ def join(runs: Sequence[Frames]) -> Frames:
 
 
 class Records(ABC):
-    """One walk over a stretch: runs of frames, with headers and damage between them."""
+    """One format's view of a stretch. It keeps `state` up as it goes."""
 
-    def __init__(self, stretch: Stretch) -> None:
+    def __init__(self, stretch: Stretch, state: State) -> None:
         self.stretch = stretch
         self.data = np.frombuffer(stretch.data, np.uint8)
-        self.state = dict(stretch.state)
+        self.state = state
 
     @abstractmethod
     def run(self, at: int) -> tuple[Frames, int]:
-        """The frames that follow one another from `at`, and where they stop."""
+        """Frames that follow one another from `at`, and where they end."""
 
     @abstractmethod
     def other(self, at: int) -> int | None:
@@ -49,42 +46,11 @@ class Records(ABC):
 
     @abstractmethod
     def next_record(self, start: int, stop: int) -> int | None:
-        """The first place in the range where a record surely starts, or may once it is whole."""
+        """The first place in the range where a record surely starts."""
 
-    @abstractmethod
-    def is_whole(self, at: int) -> bool:
-        """Whether all of the record that `next_record` found is there."""
+    def salvage(self, start: int, stop: int) -> None:  # noqa: B027 (most formats have nothing)
+        """Takes from a damaged range what later records depend on."""
 
     def may_be_cut(self, at: int) -> bool:
         """Whether what `other` called damage is just a file that ends too soon."""
         return False
-
-    def walk(self) -> tuple[Frames, Step]:
-        runs: list[Frames] = []
-        at, fault = 0, ""
-        while at < len(self.data):
-            frames, at = self.run(at)
-            if len(frames.record):
-                runs.append(frames)
-            end = self.other(at)
-            if end is None:
-                end, fault = self._skip_damage(at)
-            if end == at:
-                break
-            at = end
-        return join(runs), Step(at, self.state, fault)
-
-    def _skip_damage(self, at: int) -> tuple[int, str]:
-        """Damage is passed only with the record after it, so that any cut sees it the same way."""
-        limit = min(at + MAX_DAMAGE_BYTES, len(self.data))
-        start, window, found = at + 1, _FIRST_WINDOW, None
-        while found is None and start < limit:
-            found = self.next_record(start, min(start + window, limit))
-            start, window = start + window, min(4 * window, 1 << 20)
-        if found is not None and self.is_whole(found):
-            self.stretch.reject(at, found, "a record's header is damaged")
-            return found, ""
-        hopeless = found is None and len(self.data) > at + 2 * MAX_DAMAGE_BYTES
-        if hopeless or (self.stretch.ending is Ending.FINAL and not self.may_be_cut(at)):
-            return at, "a record's header is damaged, and no whole record was found after it"
-        return at, ""

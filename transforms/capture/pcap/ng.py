@@ -9,47 +9,32 @@ from collections.abc import Iterator
 import numpy as np
 
 from transforms.capture.chain import MIN_GUESS_BYTES, NO_PLACES, Chain
-from transforms.capture.container import Ending, ReadSettings, Stretch
+from transforms.capture.container import Ending, State, Stretch
 from transforms.capture.pcap.frames import Frames, Records
+from transforms.capture.pcap.headers import SECTION, SECTION_ORDERS, format_at
 from transforms.capture.pcap.network import peek
-from transforms.capture.pcap.traffic import NetworkCapture
 from transforms.core.binary import gather
 
 MAX_BLOCK_BYTES = 16 << 20
 MAX_INTERFACES = 4096
-_SECTION = b"\n\r\r\n"
-_ORDERS = {b"\x4d\x3c\x2b\x1a": "<", b"\x1a\x2b\x3c\x4d": ">"}
 _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET = 1, 2, 3, 6
 _RESOLUTION, _TIME_OFFSET = 9, 14  # options of an interface
-_SHORTEST_BLOCK, _PACKET_HEADER = 12, 28
+_SHORTEST_BLOCK, _SHORTEST_MARKED, _PACKET_HEADER = 12, 20, 28
 _LAST_MS = 253_402_300_799_999  # the end of the year 9999
 _UNKNOWN_LINK = 0xFFFF
 _NO_TIME = "Simple Packet Blocks have no time, so their packets are at 0."
 _FIELDS = ("type", "length", "interface", "high", "low", "captured")
 _HEADERS = {order: np.dtype([(name, order + "u4") for name in _FIELDS]) for order in "<>"}
 _PAIRS = {order: struct.Struct(order + "II").unpack_from for order in "<>"}
-_MARKS = {
-    order: re.compile(b"(?=%b|%b)" % (struct.pack(order + "I", _PACKET), _SECTION))
-    for order in "<>"
-}
+# The standard's block types, from an interface to a packet.
+_MARKS = {"<": re.compile(rb"[\x01-\x06]\0\0\0"), ">": re.compile(rb"\0\0\0[\x01-\x06]")}
 
 
-class Pcapng(NetworkCapture):
-    name = "pcapng"
-    has_other_traffic = True
-
-    def sniff(self, head: bytes, settings: ReadSettings) -> bool:
-        return head.startswith(_SECTION) and head[8:12] in _ORDERS
-
-    def records(self, stretch: Stretch) -> Records:
-        return _Blocks(stretch)
-
-
-class _Blocks(Records):
+class PcapngBlocks(Records):
     """State, of the current section: "order", and "interfaces" as [link, ticks a second, shift]."""
 
-    def __init__(self, stretch: Stretch) -> None:
-        super().__init__(stretch)
+    def __init__(self, stretch: Stretch, state: State) -> None:
+        super().__init__(stretch, state)
         self._chains: dict[str, Chain] = {}
 
     def run(self, at: int) -> tuple[Frames, int]:
@@ -76,7 +61,7 @@ class _Blocks(Records):
         """The end of a block that leaves the state as it is."""
         data = self.stretch.data
         end = self._end(at)
-        if end is None or end == at or data.startswith(_SECTION, at):
+        if end is None or end == at or data.startswith(SECTION, at):
             return 0
         return 0 if _PAIRS[self.state["order"]](data, at)[0] == _INTERFACE else end
 
@@ -85,8 +70,8 @@ class _Blocks(Records):
         data, order = self.stretch.data, self.state.get("order")
         if at + _SHORTEST_BLOCK > len(data):
             return at
-        if data.startswith(_SECTION, at):
-            order = _ORDERS.get(data[at + 8 : at + 12])
+        if data.startswith(SECTION, at):
+            order = SECTION_ORDERS.get(data[at + 8 : at + 12])
         if order is None:
             return None
         length = _PAIRS[order](data, at)[1]
@@ -101,25 +86,41 @@ class _Blocks(Records):
         return self._end(at, growing=True) == at
 
     def other(self, at: int) -> int | None:
-        data, end = self.stretch.data, self._end(at)
-        if end is None or end == at:
-            return end
-        if data.startswith(_SECTION, at):
-            self.state.update(order=_ORDERS[data[at + 8 : at + 12]], interfaces=[])
-        elif len(self.state["interfaces"]) < MAX_INTERFACES:
-            interface = _interface(data[at + 8 : end - 4], self.state["order"])
-            self.state["interfaces"] = [*self.state["interfaces"], interface]
+        data = self.stretch.data
+        if data.startswith(SECTION, at) and (order := SECTION_ORDERS.get(data[at + 8 : at + 12])):
+            self.state.update(order=order, interfaces=[])  # It holds even if the length is wrong.
+        end = self._end(at)
+        if end == at:
+            return None if self._ends_sooner(at) else at
+        if end is not None:
+            self.salvage(at, end)
         return end
 
-    def next_record(self, start: int, stop: int) -> int | None:
-        marks = _MARKS[self.state.get("order", "<")]
-        for mark in marks.finditer(self.stretch.data, start, stop + 3):
-            if self._end(mark.start()) is not None:
-                return mark.start()
-        return None
+    def _ends_sooner(self, at: int) -> bool:
+        """Whether a block that runs past the data is closed already, and has a successor."""
+        count = (len(self.data) - at) // 4
+        words = np.frombuffer(self.data, self.state.get("order", "<") + "u4", count, at)
+        lengths = np.arange(4, 4 * count + 1, 4, dtype=np.uint32)
+        return any(
+            self._is_whole(at + length) or format_at(self.stretch.data, at + length)
+            for length in lengths[words == lengths].tolist()
+        )
 
-    def is_whole(self, at: int) -> bool:
-        return self._end(at) != at
+    def _is_whole(self, at: int) -> bool:
+        return (self._end(at) or 0) >= at + _SHORTEST_MARKED
+
+    def next_record(self, start: int, stop: int) -> int | None:
+        marks = _MARKS[self.state.get("order", "<")].finditer(self.stretch.data, start, stop + 3)
+        return next((mark.start() for mark in marks if self._is_whole(mark.start())), None)
+
+    def salvage(self, start: int, stop: int) -> None:
+        """Packets name their interface by its number, so none may be left out."""
+        data, order = self.stretch.data, self.state.get("order")
+        if order is None or stop - start < _SHORTEST_BLOCK:
+            return
+        known = self.state["interfaces"]
+        if _PAIRS[order](data, start)[0] == _INTERFACE and len(known) < MAX_INTERFACES:
+            self.state["interfaces"] = [*known, _interface(data[start + 8 : stop - 4], order)]
 
     def _frames(self, blocks: np.ndarray, order: str) -> Frames:
         kinds = gather(self.data, blocks, order + "u4")
@@ -182,7 +183,7 @@ def _to_ms(ticks: np.ndarray, per_second: int, shift: int) -> np.ndarray:
 
 
 def _interface(body: bytes, order: str) -> list[int]:
-    link = struct.unpack_from(order + "H", body)[0] if body else _UNKNOWN_LINK
+    link = struct.unpack_from(order + "H", body)[0] if len(body) > 1 else _UNKNOWN_LINK
     per_second, shift = 10**6, 0
     for code, value in _options(body[8:], order):
         if code == _RESOLUTION and len(value) == 1:

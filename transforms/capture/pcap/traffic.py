@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
 import pyarrow as pa
 
-from transforms.capture.container import Container, Ending, ReadSettings, Step, Stretch
+from transforms.capture.container import (
+    SNAPPED_DATAGRAMS,
+    Container,
+    Ending,
+    ReadSettings,
+    Step,
+    Stretch,
+)
 from transforms.capture.datagrams import PDU_HEADER_BYTES, are_dis, dis_packets
 from transforms.capture.pcap.fragments import Datagram, Reassembly
-from transforms.capture.pcap.frames import Frames, Records, join
+from transforms.capture.pcap.frames import Frames, join
+from transforms.capture.pcap.headers import format_at
 from transforms.capture.pcap.network import LINKS, UDP, locate, peek, senders
+from transforms.capture.pcap.walking import Walk
 from transforms.core.binary import from_ranges
 from transforms.core.tally import Reject
 
@@ -43,19 +51,26 @@ _STRAY = "IP fragments of a datagram whose start is missing"
 
 
 class NetworkCapture(Container):
-    """State, beside the format's own: "index" of the next frame, and the waiting "fragments"."""
+    """A file that starts as pcap, or as pcapng.
 
-    @abstractmethod
-    def records(self, stretch: Stretch) -> Records:
-        """A new walk over the stretch."""
+    State, beside the format's own: "index" of the next frame, and the waiting "fragments".
+    """
+
+    has_other_traffic = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def sniff(self, head: bytes, settings: ReadSettings) -> bool:
+        return format_at(head, 0) == self.name
 
     def walk(self, stretch: Stretch, settings: ReadSettings) -> Step:
-        return _Traffic([stretch], [self.records(stretch).walk()], settings).steps[0]
+        return _Traffic([stretch], [Walk(stretch, self.name).frames()], settings).steps[0]
 
     def decode(
         self, stretches: Sequence[Stretch], settings: ReadSettings
     ) -> tuple[pa.Table, list[Step]]:
-        traffic = _Traffic(stretches, [self.records(s).walk() for s in stretches], settings)
+        traffic = _Traffic(stretches, [Walk(s, self.name).frames() for s in stretches], settings)
         return traffic.packets(), traffic.steps
 
 
@@ -167,6 +182,7 @@ class _Traffic:
         """Whether PDU lengths will show where a datagram was cut. If not, it is rejected here."""
         stretch = self.stretches[self.piece[row]]
         stretch.tally.warnings[_SNAPPED] += 1
+        stretch.tally.counts[SNAPPED_DATAGRAMS] += 1
         if start[8:10] != b"\0\0":
             return True
         reason = f"the datagram was cut to {len(start)} bytes, and its PDU declares no length"
@@ -182,7 +198,10 @@ class _Traffic:
             link, name = key >> 8 & 0xFFFF, _PASSED_OVER[_Kind(key & 0xFF)]
             if link not in LINKS:
                 name = f"frames of the unsupported link type {link}"
-            self.stretches[key >> 24].tally.passed_over[name] += count
+            tally = self.stretches[key >> 24].tally
+            tally.passed_over[name] += count
+            if key & 0xFF == _Kind.TOO_SHORT:
+                tally.counts[SNAPPED_DATAGRAMS] += count
 
 
 def _open_udp(

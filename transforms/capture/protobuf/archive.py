@@ -57,6 +57,13 @@ class ArchiveFile(Container):
     def sniff(self, head: bytes, settings: ReadSettings) -> bool:
         return head.startswith(avro.MAGIC)
 
+    def first_length(self, stretch: Stretch, settings: ReadSettings) -> int:
+        try:
+            size, body = avro.read_long(stretch.data, avro.read_long(stretch.data, 0)[1])
+        except Malformed:
+            return 0
+        return body + size + len(avro.SYNC) if "sync" in stretch.state else 0
+
     def walk(self, stretch: Stretch, settings: ReadSettings) -> Step:
         return _blocks(stretch)[1]
 
@@ -84,7 +91,7 @@ class ArchiveFile(Container):
 def _blocks(stretch: Stretch) -> tuple[list[Block], Step]:
     data, at, state = stretch.data, 0, stretch.state
     if "sync" not in state:
-        at, state, fault = _header(stretch)
+        at, state, fault, _ = _header(stretch)
         if not at:
             return [], Step(0, state, fault)
     sync, packets = bytes.fromhex(state["sync"]), state["packets"]

@@ -30,6 +30,16 @@ class BundleFile(ProtobufContainer):
             return envelopes.root is bundle.message
         return starts_well(bundle, head)
 
+    def first_length(self, stretch: Stretch, settings: ReadSettings) -> int:
+        bundle = envelopes_for(settings).bundle
+        assert bundle is not None
+        try:
+            field = wire.read_field(stretch.data, 0)
+            sure = recognise.is_packet(bundle.packet, stretch.data, field.body, field.end)
+        except (wire.Malformed, IndexError):
+            return 0
+        return field.end if sure and field.end <= wire.MAX_MESSAGE_BYTES else 0
+
     def decode(
         self, stretches: Sequence[Stretch], settings: ReadSettings
     ) -> tuple[pa.Table, list[Step]]:
@@ -65,7 +75,7 @@ class DamagedBundleFile(BundleFile):
     def sniff(self, head: bytes, settings: ReadSettings) -> bool:
         envelopes = envelopes_for(settings)
         bundle = envelopes.bundle
-        if bundle is None or envelopes.bare or settings.options.delimited or _is_archive(head):
+        if bundle is None or envelopes.bare or settings.options.delimited:
             return False
         framing = framing_of(bundle)
         start = framing.next_packet(head, 1, Ending.FINAL)
@@ -100,8 +110,3 @@ def starts_well(bundle: Bundle, head: bytes) -> bool:
 def _is_stamped(bundle: Bundle, tag: int) -> bool:
     """Whether the tag is that of the bundle's time or origin, which is all an empty one has."""
     return wire.tags_of(bundle.message)[tag].name in bundle.stamps.sources
-
-
-def _is_archive(head: bytes) -> bool:
-    """ZIP and tar files may hold bundles as they are."""
-    return head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar"

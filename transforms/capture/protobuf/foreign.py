@@ -25,6 +25,9 @@ class ForeignFile(ProtobufContainer):
             return False
         return any(_holds_fields(head, field) for field in fields)
 
+    def is_evident(self, head: bytes, settings: ReadSettings) -> bool:
+        return False
+
     def decode(
         self, stretches: Sequence[Stretch], settings: ReadSettings
     ) -> tuple[pa.Table, list[Step]]:

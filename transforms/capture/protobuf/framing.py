@@ -122,7 +122,7 @@ class Framing:
             if at > packet.body and not self._nests and self._is_packet(data, inner):
                 return at
             at = inner.end
-        if at > packet.end or packet.end - packet.body > 8 * MAX_RECORD_BYTES:
+        if at > packet.end or packet.end - packet.body > wire.MAX_MESSAGE_BYTES:
             raise Malformed
         return None
 

@@ -48,6 +48,13 @@ class JsonFile(ProtobufContainer):
         envelopes = envelopes_for(settings)
         return envelopes.bare or _envelope(envelopes, dict.fromkeys(_KEY.findall(text))) is not None
 
+    def is_evident(self, head: bytes, settings: ReadSettings) -> bool:
+        envelopes = envelopes_for(settings)
+        keys = _KEY.findall(head.decode(json.detect_encoding(head), "ignore"))
+        if keys and envelopes.root is not None and field_for(envelopes.root, keys[0]):
+            return True
+        return _envelope(envelopes, dict.fromkeys(keys)) is not None
+
     def decode(
         self, stretches: Sequence[Stretch], settings: ReadSettings
     ) -> tuple[pa.Table, list[Step]]:

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from google.protobuf.descriptor import Descriptor
 
 from transforms.capture.container import (
-    MAX_RECORD_BYTES,
     Ending,
     ReadSettings,
     Step,
@@ -43,6 +42,11 @@ class MessageFile(ProtobufContainer):
 
     def sniff(self, head: bytes, settings: ReadSettings) -> bool:
         return bool(head) and settings.options.root_type is not None
+
+    def is_evident(self, head: bytes, settings: ReadSettings) -> bool:
+        known = wire.tags_of(self.message(envelopes_for(settings)))
+        fields = recognise.leading_fields(head)
+        return fields is not None and any(field.tag in known for field in fields[:1])
 
     def message(self, envelopes: Envelopes) -> Descriptor:
         assert envelopes.root is not None
@@ -80,13 +84,24 @@ class DelimitedFile(MessageFile):
     def sniff(self, head: bytes, settings: ReadSettings) -> bool:
         return settings.options.delimited
 
+    def is_evident(self, head: bytes, settings: ReadSettings) -> bool:
+        head = head.lstrip(b"\0")  # Empty messages show nothing.
+        try:
+            length, body = wire.read_varint(head, 0)
+        except (wire.Malformed, IndexError):
+            return False
+        return super().is_evident(head[body : body + length], settings)
+
+    def first_length(self, stretch: Stretch, settings: ReadSettings) -> int:
+        return sum(wire.read_varint(stretch.data, 0))
+
     def find(self, stretch: Stretch, settings: ReadSettings) -> Messages:
         data, at = stretch.data, 0
         places: list[int] = []
         try:
             while True:
                 length, body = wire.read_varint(data, at)
-                if length > MAX_RECORD_BYTES:
+                if length > wire.MAX_MESSAGE_BYTES:
                     raise wire.Malformed
                 if body + length > len(data):
                     return Messages(places)
@@ -95,8 +110,7 @@ class DelimitedFile(MessageFile):
         except IndexError:
             return Messages(places)
         except wire.Malformed:
-            fault = f"a message's length is damaged, or over {MAX_RECORD_BYTES >> 20} MiB"
-            return Messages(places, fault)
+            return Messages(places, "a message's length is damaged")
 
 
 class PacketFile(MessageFile):
@@ -115,6 +129,18 @@ class PacketFile(MessageFile):
             return recognise.is_packet(packet, head, 0, _packet_end(packet, head, 0)[0])
         except (wire.Malformed, IndexError):
             return False
+
+    def is_evident(self, head: bytes, settings: ReadSettings) -> bool:
+        return True
+
+    def first_length(self, stretch: Stretch, settings: ReadSettings) -> int:
+        packet = envelopes_for(settings).packet
+        assert packet is not None
+        try:
+            end, filled = _packet_end(packet, stretch.data, 0)
+        except IndexError:
+            return 0
+        return end if filled and end <= wire.MAX_MESSAGE_BYTES else 0
 
     def message(self, envelopes: Envelopes) -> Descriptor:
         assert envelopes.packet is not None

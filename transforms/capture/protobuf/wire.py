@@ -9,6 +9,7 @@ from typing import NamedTuple
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 VARINT, FIXED64, LENGTH, FIXED32 = 0, 1, 2, 5
+MAX_MESSAGE_BYTES = 1 << 31  # Protobuf's own limit, so a greater length is damage.
 
 _F = FieldDescriptor
 _WIRE_TYPES = {
