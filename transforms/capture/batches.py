@@ -22,6 +22,7 @@ from transforms.capture.container import (
     Stretch,
 )
 from transforms.capture.openings import openings
+from transforms.capture.portions import Batch, portions
 from transforms.capture.reader import Reader, opened
 from transforms.capture.unreadable import changed, unreadable
 from transforms.core.errors import SimhydrateError
@@ -34,8 +35,6 @@ from transforms.core.tally import Tally
 _FEW_FILES = 64
 _MANY_FILES = threading.Lock()
 """Threads that both open small files spend longer handing each other the GIL than reading."""
-
-Batch = tuple[tuple[Piece, ...], pa.Table, dict[int, Tally]]
 
 
 class Part(NamedTuple):
@@ -79,7 +78,7 @@ def read_parts(parts: Sequence[Part], settings: ReadSettings) -> Iterator[Batch]
             entries = next(groups, None)
         if entries is None:
             return
-        yield _decode(entries, settings)
+        yield from portions(_decode(entries, settings))
 
 
 def _batched(parts: Sequence[Part], settings: ReadSettings) -> Iterator[list[_Entry]]:
@@ -92,6 +91,9 @@ def _batched(parts: Sequence[Part], settings: ReadSettings) -> Iterator[list[_En
                 entries, size = [], 0
             entries.append(entry)
             size += entry.size
+            if size > 2 * settings.batch_bytes:  # or the next large record would be held too
+                yield entries
+                entries, size = [], 0
     if entries:
         yield entries
 
@@ -119,13 +121,13 @@ def _entries(part: Part, reader: Reader) -> Iterator[_Entry]:
     elif part.stop is None:
         yield from _to_the_end(part, reader, reader.container)
     else:
-        stretch = reader.stretch(part.stop - part.start.offset)
-        stretch.ending = Ending.BOUNDARY
-        yield _entry(part, reader, stretch, last=False)
+        length = part.stop - part.start.offset
+        yield _entry(part, reader, reader.stretch(length, Ending.BOUNDARY), last=False)
 
 
 def _entry(part: Part, reader: Reader, stretch: Stretch, last: bool) -> _Entry:
-    start, size = reader.cursor, len(stretch.data)
+    assert reader.container is not None
+    start, size = reader.cursor, len(stretch.data) * reader.container.expansion
     return _Entry(part, start, start, stretch.tally, reader.container, size, stretch, reader, last)
 
 
@@ -166,6 +168,7 @@ def _decode(entries: Sequence[_Entry], settings: ReadSettings) -> Batch:
     tables = [_renumbered(e.packets, [n]) for n, e in enumerate(entries) if e.packets is not None]
     kinds: dict[Container, list[int]] = {}
     for n, entry in enumerate(entries):
+        entry.packets = None
         if entry.container is not None and entry.stretch is not None:
             kinds.setdefault(entry.container, []).append(n)
     for container, places in kinds.items():

@@ -102,6 +102,8 @@ class Container(ABC):
     """Node stores keep it, so it never changes."""
     has_trailer: bool = False
     """Whether the end of a file bears on its first packets. See Stretch.closing."""
+    expansion: int = 1
+    """How many times larger than their records its packets usually are."""
     has_other_traffic: bool = False
     """Whether records that give no packet may lie between those that do."""
 

@@ -19,6 +19,7 @@ from transforms.capture.datagrams import (
     start_ns,
 )
 
+MAX_LINE_BYTES = 1 << 20  # The largest datagram, in decimal with spaces, takes 400 kB.
 _TIME_BYTES = 8
 _SNIFFED_LINES = 8
 _LINE = re.compile(rb"[^\r\n]+")
@@ -118,6 +119,8 @@ def _header_time(line: bytes) -> int | None:
 
 def _parse(line: bytes) -> bytes:
     """A line's time and datagram. The header can name the wrong encoding, so the line decides."""
+    if len(line) > MAX_LINE_BYTES:
+        raise ValueError(f"the line is longer than the limit of {MAX_LINE_BYTES:,} bytes")
     fields = line.partition(b"#")[0].translate(None, b"[] \t").removesuffix(b",").split(b",")
     try:
         if len(fields) > 2:

@@ -29,6 +29,7 @@ from transforms.core.tally import Reject, Tally
 
 _TOO_SHORT_TO_TELL = 128  # A live file of no known kind may be the start of a header.
 _REST_IS_LOST = "A file is damaged partway, and the rest of it is one reject."
+_LOOK_AHEAD_BYTES = 16
 _PINNED_BYTES = 4096
 _GARBAGE = "bytes that are not gzip follow the gzip stream"
 _OWN_KEYS = ("container", "gzip")
@@ -107,28 +108,32 @@ class Reader:
         offset = self.content.offset
         return Cursor(offset, self.state if offset else None, self.fingerprint, self._head)
 
-    def stretch(self, length: int) -> Stretch:
+    def stretch(self, length: int, ending: Ending = Ending.OPEN) -> Stretch:
         """The next `length` bytes, or all that are left."""
         content = self.content
         self._fill(length)
-        final = self._is_last(length) and not self.settings.live
-        ending = Ending.FINAL if final else Ending.OPEN
+        if ending is Ending.OPEN and self._is_last(length) and not self.settings.live:
+            ending = Ending.FINAL
         data = content.data[:length]
         return Stretch(self.source, content.offset, data, self.state, ending, Tally(), self.closing)
 
     def _is_last(self, length: int) -> bool:
         return self.content.at_end and len(self.content.data) <= length
 
+    @property
+    def _batch_bytes(self) -> int:
+        return self.settings.batch_bytes // (self.container.expansion if self.container else 1) or 1
+
     def is_near_end(self) -> bool:
         """Whether so little is left that one stretch takes it, rather than leave a small rest."""
-        return not self.content.zipped and self.content.left() <= 2 * self.settings.batch_bytes
+        return not self.content.zipped and self.content.left() <= 2 * self._batch_bytes
 
     def grow(self, look: Callable[[Stretch], Step]) -> Step | None:
         """Shows `look` ever longer stretches until it finds a whole record or a fault.
 
         None, with nothing shown, once a stretch reaches the file's end.
         """
-        length = self.settings.batch_bytes * (2 if self.is_near_end() else 1)
+        length = self._batch_bytes * (2 if self.is_near_end() else 1)
         while True:
             self._fill(length)
             if self._is_last(length):
@@ -138,8 +143,14 @@ class Reader:
                 return step
             if length >= MAX_RECORD_BYTES:
                 return self._too_long(stretch, step)
+            length = min(self._longer(stretch), MAX_RECORD_BYTES)
             del stretch
-            length = min(2 * length, MAX_RECORD_BYTES)
+
+    def _longer(self, stretch: Stretch) -> int:
+        """A large record comes with few others, since parting it from them takes a copy."""
+        assert self.container is not None
+        length, needed = len(stretch.data), self.container.first_length(stretch, self.settings)
+        return needed + _LOOK_AHEAD_BYTES if needed > length else 2 * length
 
     def _too_long(self, stretch: Stretch, step: Step) -> Step:
         assert self.container is not None
@@ -163,7 +174,8 @@ class Reader:
         self.advance(Step(0, self.state))
         while (step := self.grow(self.walk)) is not None and not step.fault:
             self.advance(step)
-        return (step or self.walk(self.rest())).state
+        self.advance(step or self.walk(self.rest()))
+        return self.state
 
     def advance(self, step: Step) -> None:
         self._pass(step.length)

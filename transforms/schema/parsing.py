@@ -18,8 +18,10 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import DecodeError
 
 from transforms.core import binary
+from transforms.schema.hollow import Hollow
 
 _STEP_BYTES = 48 << 10  # parsed at once: the messages then stay in the processor's cache
+_LARGE_BYTES = 8 << 20
 _ITEM_TAG = b"\x0a"
 
 
@@ -37,6 +39,25 @@ def checked(message: Descriptor, payloads: pa.Array, verbatim: bool = False) -> 
     Unless `verbatim`, each is as `protobuf` would write it, without its unknown fields.
     """
     payloads = binary.whole(payloads).cast(pa.large_binary())
+    data, offsets = binary.buffers(payloads)
+    parts: list[pa.Array] = []
+    done = 0
+    for row in np.flatnonzero(np.diff(offsets) > _LARGE_BYTES).tolist():
+        hollow = Hollow(message, data[offsets[row] : offsets[row + 1]].data)
+        parts += _checked(message, payloads[done:row], verbatim), payloads[row : row + 1]
+        if (parsed := parse(message, hollow.data)) is None:
+            parts[-1] = pa.nulls(1, pa.large_binary())
+        elif not verbatim and (written := _written(parsed)) != hollow.data:
+            written = hollow.refilled(written)
+            parts[-1] = binary.from_offsets(written, np.array([0, len(written)]))
+        done = row + 1
+    if not parts:
+        return _checked(message, payloads, verbatim)
+    parts = [p for p in (*parts, _checked(message, payloads[done:], verbatim)) if len(p)]
+    return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+
+
+def _checked(message: Descriptor, payloads: pa.Array, verbatim: bool) -> pa.Array:
     if not len(payloads):
         return payloads
     data, offsets = binary.buffers(binary.delimited(payloads, _ITEM_TAG))

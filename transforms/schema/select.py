@@ -17,6 +17,9 @@ from transforms.schema.datagrams import PDU_NAMES
 from transforms.schema.reflection import short_name
 
 _ENVELOPES = ("datapacket", "datapacketbundle")
+MAX_PAYLOAD_BYTES = 8 << 20
+"""Of a message that is made into rows, unless it is an upload. Its rows are all held at once."""
+
 # Keys of Tally.counts
 SELECTED_PAYLOADS, VALID_PAYLOADS = "selected_payloads", "valid_payloads"
 _FOREIGN = "foreign_payloads"
@@ -54,15 +57,34 @@ def select_payloads(
         return packets
     for warning in schema.warnings(wanted):
         tally.warnings[warning] += len(packets)
+    if schema.role(wanted) != "FolderUploadData":
+        packets = _within_limit(batch, packets, tally)
     payloads = parsing.checked(schema.message(wanted), packets["payload"], verbatim)
     tally.counts[VALID_PAYLOADS] += len(payloads) - payloads.null_count
     if payloads.null_count:
         invalid = packets.filter(payloads.is_null())
-        tally.rejects += batch.rejects(
-            invalid, [f"not a valid {short_name(wanted)}"] * len(invalid)
-        )
+        _reject(batch, invalid, f"not a valid {short_name(wanted)}", tally)
     packets = packets.set_column(packets.column_names.index("payload"), "payload", payloads)
     return packets.filter(payloads.is_valid()) if payloads.null_count else packets
+
+
+def _within_limit(batch: PacketBatch, packets: pa.Table, tally: Tally) -> pa.Table:
+    long = pc.greater(pc.binary_length(packets["payload"]), MAX_PAYLOAD_BYTES)
+    if not pc.any(long).as_py():
+        return packets
+    reason = f"the payload is longer than the limit of {MAX_PAYLOAD_BYTES:,} bytes"
+    _reject(batch, packets.filter(long), reason, tally)
+    return packets.filter(pc.invert(long))
+
+
+def _reject(batch: PacketBatch, packets: pa.Table, reason: str, tally: Tally) -> None:
+    kept = f"only the first {MAX_PAYLOAD_BYTES:,} bytes are kept here"
+    lengths = pc.binary_length(packets["payload"]).to_pylist()
+    reasons = (f"{reason} ({kept})" if n > MAX_PAYLOAD_BYTES else reason for n in lengths)
+    starts = pc.binary_slice(packets["payload"], 0, MAX_PAYLOAD_BYTES)
+    tally.rejects += batch.rejects(
+        packets.drop_columns("payload").append_column("payload", starts), reasons
+    )
 
 
 def _has(schema: Schema, name: str) -> bool:

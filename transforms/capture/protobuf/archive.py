@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from transforms.capture.container import (
+    BATCH_BYTES,
     MAX_RECORD_BYTES,
     Container,
     Ending,
@@ -24,14 +25,14 @@ from transforms.capture.protobuf import archive_format as avro
 from transforms.capture.protobuf.base import envelopes_for
 from transforms.capture.protobuf.opening import opened
 from transforms.capture.protobuf.parcels import PARCELS, changed, delivered, merged, parcels
-from transforms.capture.protobuf.wire import Malformed
+from transforms.schema.wire import Malformed
 
 DAMAGED = "a damaged block of the archive"
 OTHER_SITE = "The archive was made with another --descriptor_set than this run has."
 
 _MAX_SCHEMA = 4096
 _MIN_ROW_BYTES = len(avro.COLUMNS)
-_MAX_INFLATED = 2 * MAX_RECORD_BYTES  # of one stretch
+_MAX_INFLATED = MAX_RECORD_BYTES + 2 * BATCH_BYTES  # of one stretch
 _ROWS = pa.schema((name, PARCELS.field(column).type) for name, column in avro.COLUMNS.items())
 
 
@@ -49,10 +50,12 @@ class Inflated(NamedTuple):
     block: Block
     rows: bytes
     vouched: bool
+    """Whether Polars may be given it."""
 
 
 class ArchiveFile(Container):
     name = "archive"
+    expansion = 4
 
     def sniff(self, head: bytes, settings: ReadSettings) -> bool:
         return head.startswith(avro.MAGIC)
@@ -60,7 +63,7 @@ class ArchiveFile(Container):
     def first_length(self, stretch: Stretch, settings: ReadSettings) -> int:
         try:
             size, body = avro.read_long(stretch.data, avro.read_long(stretch.data, 0)[1])
-        except Malformed:
+        except (Malformed, IndexError):
             return 0
         return body + size + len(avro.SYNC) if "sync" in stretch.state else 0
 
@@ -160,13 +163,14 @@ def _block(data: bytes, at: int, first: int, sync: bytes) -> Block | None:
 def _inflate(stretch: Stretch, state: State, blocks: list[Block]) -> Iterator[Inflated]:
     room = _MAX_INFLATED
     for block in blocks:
-        data = stretch.data[block.body : block.end]
-        found = avro.inflated(data, room) if state["codec"] == "deflate" else (data, False)
+        data = memoryview(stretch.data)[block.body : block.end]
+        found = avro.inflated(data, room) if state["codec"] == "deflate" else (bytes(data), False)
         if found is None or len(found[0]) < block.packets * _MIN_ROW_BYTES:
             _reject(stretch, block)
         else:
             room -= len(found[0])
-            yield Inflated(block, found[0], found[1] and "schema" not in state)
+            small = len(found[0]) <= BATCH_BYTES  # Polars would make four copies of a large row.
+            yield Inflated(block, found[0], found[1] and small and "schema" not in state)
 
 
 def _tables(
@@ -191,9 +195,14 @@ def _read_all(run: list[Inflated]) -> pa.Table | None:
 
     count = sum(one.block.packets for one in run)
     # A block's count is outside its checksum. An extra row lines up only if all were right.
-    block = avro.block(count + 1, b"".join([*(one.rows for one in run), _LAST_ROW]))
+    rows = [*(one.rows for one in run), _LAST_ROW]
+    head = (
+        avro.header({"avro.schema": avro.SCHEMA}),
+        avro.long(count + 1),
+        avro.long(sum(map(len, rows))),
+    )
+    file = io.BytesIO(b"".join([*head, *rows, avro.SYNC]))
     try:
-        file = io.BytesIO(avro.header({"avro.schema": avro.SCHEMA}) + block)
         table = pl.read_avro(file).to_arrow()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None

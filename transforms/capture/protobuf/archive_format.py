@@ -7,8 +7,8 @@ import json
 import zlib
 from collections.abc import Mapping
 
-from transforms.capture.protobuf import wire
 from transforms.core.packets import SchemaSpec
+from transforms.schema import wire
 
 MAGIC = b"Obj\x01"
 VERSION = 1
@@ -38,6 +38,7 @@ SCHEMA = json.dumps(
 MAX_RATIO = 8
 """Readers size their batches by bytes in the file, so no block may grow by more than this."""
 
+_STEP_BYTES = 1 << 20
 _EMPTY_DEFLATE_BLOCK = b"\x00\x00\x00\xff\xff"
 
 
@@ -81,18 +82,19 @@ def read_header(data: bytes) -> tuple[dict[str, str], bytes, int]:
     return dict(zip(texts[::2], texts[1::2], strict=True)), data[at:end], end
 
 
-def block(count: int, data: bytes) -> bytes:
-    return b"".join([long(count), long(len(data)), data, SYNC])
+def deflated_block(count: int, rows: bytes | memoryview) -> list[bytes]:
+    """Its pieces. Deflate has no checksum, so a CRC-32 follows, where Avro readers do not look."""
+    stream = zlib.compressobj(level=1, wbits=-15)
+    packed = [
+        stream.compress(rows[at : at + _STEP_BYTES]) for at in range(0, len(rows), _STEP_BYTES)
+    ]
+    packed.append(stream.flush())
+    padding = (len(rows) // MAX_RATIO - sum(map(len, packed))) // len(_EMPTY_DEFLATE_BLOCK)
+    data = [_EMPTY_DEFLATE_BLOCK * padding, *packed, zlib.crc32(rows).to_bytes(4)]
+    return [long(count), long(sum(map(len, data))), *data, SYNC]
 
 
-def deflated(rows: bytes | memoryview) -> bytes:
-    """Deflate has no checksum, so a CRC-32 follows the stream, where Avro readers do not look."""
-    packed = zlib.compress(rows, level=1, wbits=-15)
-    padding = (len(rows) // MAX_RATIO - len(packed)) // len(_EMPTY_DEFLATE_BLOCK)
-    return _EMPTY_DEFLATE_BLOCK * padding + packed + zlib.crc32(rows).to_bytes(4)
-
-
-def inflated(data: bytes, limit: int) -> tuple[bytes, bool] | None:
+def inflated(data: bytes | memoryview, limit: int) -> tuple[bytes, bool] | None:
     """A block's rows, and whether a checksum vouches for them. None if damaged or over `limit`."""
     stream = zlib.decompressobj(wbits=-15)
     try:

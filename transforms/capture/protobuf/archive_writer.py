@@ -82,8 +82,9 @@ class ArchiveWriter:
         firsts = np.flatnonzero(np.diff(starts // BLOCK_BYTES, prepend=-1)).tolist()
         bounds = np.append(starts - starts[:1], len(rows))
         return self._scratch.write(
-            avro.block(stop - first, avro.deflated(rows[bounds[first] : bounds[stop]]))
+            piece
             for first, stop in pairwise([*firsts, len(starts)])
+            for piece in avro.deflated_block(stop - first, rows[bounds[first] : bounds[stop]])
         )
 
     def assemble(self, parts: list[Span], tally: Tally) -> Draft:

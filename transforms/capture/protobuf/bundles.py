@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from transforms.capture.container import Ending, ReadSettings, Step, Stretch
-from transforms.capture.protobuf import opening, recognise, wire
+from transforms.capture.protobuf import opening, recognise
 from transforms.capture.protobuf.base import ProtobufContainer, envelopes_for
 from transforms.capture.protobuf.framing import framing_of
 from transforms.capture.protobuf.parcels import delivered, parcels
+from transforms.schema import wire
 from transforms.schema.envelopes import Bundle
 
 _MAX_LEADING_FIELDS = 64
@@ -59,8 +60,10 @@ class BundleFile(ProtobufContainer):
             len(data), piece=numbers, parent=numbers, offset=[s.offset for s in stretches]
         )
         files = opening.stamped(files, bundle, closing)
-        inside = opening.contents(files, bundle, found, data, outermost=True)
-        packets, counts = delivered(opening.opened(inside, envelopes, 1), stretches)
+        # Not kept under a name, since each holds a copy of every packet.
+        held = [opening.contents(files, bundle, found, data, outermost=True)]
+        del found
+        packets, counts = delivered(opening.opened(held.pop(), envelopes, 1), stretches)
         return packets, [
             Step(cut.length, stretch.state | {"packets": count, "stamps": own})
             for (stretch, cut), count, own in zip(pairs, counts, stamps, strict=True)

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from transforms.capture.container import MAX_RECORD_BYTES, Ending
-from transforms.capture.protobuf import wire
 from transforms.capture.protobuf.recognise import is_packet
-from transforms.capture.protobuf.wire import Field, Malformed
+from transforms.schema import wire
 from transforms.schema.envelopes import Bundle
+from transforms.schema.wire import Field, Malformed
 
 _MAX_STAMP_BYTES = 4096
 

@@ -12,9 +12,10 @@ import numpy as np
 import pyarrow as pa
 from google.protobuf.descriptor import Descriptor
 
-from transforms.capture.container import Ending, ReadSettings, Step, Stretch
+from transforms.capture.container import MAX_REJECT_BYTES, Ending, ReadSettings, Step, Stretch
+from transforms.capture.protobuf import json_values
 from transforms.capture.protobuf.base import ProtobufContainer, envelopes_for
-from transforms.capture.protobuf.json_values import MAX_VALUE_CHARACTERS, TooLong, Value, Values
+from transforms.capture.protobuf.json_values import LongArray, TooLong, Value, Values
 from transforms.capture.protobuf.json_wire import Encoder, Invalid, Members, field_for
 from transforms.capture.protobuf.messages import finished
 from transforms.capture.protobuf.parcels import parcels
@@ -26,8 +27,9 @@ _NOTHING = re.compile(r"\s*(\[\s*\]|\{\s*\})\s*")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19]")
 _KEY = re.compile(r'"([^"\\]{1,100})"\s*:')
 _TOO_LONG = (
-    f"a JSON object is over {MAX_VALUE_CHARACTERS >> 20} MiB. Write a packet a line, or a binary "
-    "bundle"
+    f"a JSON packet is over {json_values.MAX_VALUE_BYTES >> 20} MiB, or a bundle over "
+    f"{json_values.MAX_BUNDLE_BYTES >> 20} MiB. Write a packet a line, or a binary bundle (only "
+    "its start is kept here)"
 )
 
 Row = tuple[int, str | None, bytes | None, str | None]
@@ -35,6 +37,9 @@ Row = tuple[int, str | None, bytes | None, str | None]
 
 
 class JsonFile(ProtobufContainer):
+    """State: the count of "packets". Within a value past the limit, "until" is the text that ends
+    it, and "newline" whether the last byte was one."""
+
     name = "json"
 
     def sniff(self, head: bytes, settings: ReadSettings) -> bool:
@@ -86,48 +91,70 @@ def _read(stretch: Stretch, envelopes: Envelopes) -> tuple[list[Row], Step]:
     except UnicodeError:
         return [], Step(0, stretch.state, f"it is not valid {encoding} text. Save it as UTF-8")
     rows, step = _read_utf8(replace(stretch, data=data), envelopes)
-    if step.fault:
-        return [], step._replace(length=0)
     return [(0, *row[1:]) for row in rows], step._replace(length=len(stretch.data))
 
 
 def _read_utf8(stretch: Stretch, envelopes: Envelopes) -> tuple[list[Row], Step]:
-    text = stretch.data.decode(errors="surrogateescape")
+    data, state = stretch.data, dict(stretch.state)
     more = stretch.ending is Ending.OPEN
-    values = Values(text, more, lambda members: _is_whole_envelope(envelopes, members))
+    values = Values(data, more, lambda members: _is_whole_envelope(envelopes, members))
     rows: list[Row] = []
-    at, offset, fault = 0, 0, ""
-    try:
-        for value in values:
-            offset += len(_bytes(text[at : value.start]))
-            data = _bytes(text[value.start : value.end])
-            rows += [(offset, *parcel) for parcel in _parcels(value, data, envelopes)]
-            at, offset = value.end, offset + len(data)
-    except TooLong:
-        fault = _TOO_LONG
-    length = offset + len(_bytes(text[at : values.length]))
-    return rows, Step(length, stretch.state, fault)
+    until, newline = state.pop("until", ""), state.pop("newline", False)
+    while True:
+        if until:
+            found = _resumption(data, values.length, until, newline)
+            if found is None:
+                state |= {"until": until, "newline": data.endswith(b"\n") if data else newline}
+                return rows, Step(len(data), state)
+            values.length = found
+        try:
+            for value in values:
+                rows += [(value.start, *parcel) for parcel in _parcels(value, data, envelopes)]
+            return rows, Step(values.length, state)
+        except TooLong:
+            start = values.length
+            until, newline = _what_ends(data, start), False
+            kept = data[start : start + min(MAX_REJECT_BYTES, json_values.MAX_VALUE_BYTES)]
+            rows.append((start, None, kept, _TOO_LONG))
 
 
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
+def _what_ends(data: bytes, start: int) -> str:
+    """A value past the limit ends with its line, unless it is spread over many."""
+    return "\n" if data.find(b"\n", start, start + json_values.MAX_VALUE_BYTES) < 0 else "\n{"
+
+
+def _resumption(data: bytes, at: int, until: str, newline: bool) -> int | None:
+    """The start of the line at which reading goes on."""
+    if newline and data.startswith(until[1:].encode()):
+        return 0
+    found = data.find(until.encode(), at)
+    return None if found < 0 else found + 1
 
 
 def _parcels(value: Value, data: bytes, envelopes: Envelopes) -> list[tuple[Any, Any, Any]]:
     if value.members is None:
-        return [(None, data, f"not valid JSON: {value.problem}")]
+        return [(None, data[value.start : value.end], f"not valid JSON: {value.problem}")]
     members = {key: item for key, item in value.members.items() if key != "@type"}
     encoder = Encoder(envelopes)
     try:
         message = _message(envelopes, members)
+        if not _holds_only_packets_apart(envelopes, message, members):
+            return [(None, data[value.start : value.start + MAX_REJECT_BYTES], _TOO_LONG)]
         encoded = encoder.encode(message, members)
     except Invalid as error:
-        return [(None, data, str(error))]
+        return [(None, data[value.start : value.end], str(error))]
     return [
         (message.full_name, encoded, None),
         *((None, text, reason) for reason, text in encoder.rejects),
         *((None, None, warning) for warning in sorted(encoder.warnings)),
     ]
+
+
+def _holds_only_packets_apart(envelopes: Envelopes, message: Descriptor, members: Members) -> bool:
+    """Whether no array but a bundle's packets was too long to parse at once."""
+    packets = envelopes.bundle.field if envelopes.bundle else False
+    long = (key for key, item in members.items() if isinstance(item, LongArray))
+    return all(field_for(message, key) is packets for key in long)
 
 
 def _message(envelopes: Envelopes, members: Members) -> Descriptor:

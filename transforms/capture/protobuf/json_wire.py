@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 from google.protobuf import json_format, message_factory
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
-from transforms.capture.protobuf import wire
+from transforms.capture.protobuf.json_values import LongArray
 from transforms.capture.protobuf.opening import MAX_DEPTH, TOO_DEEP
 from transforms.config.options import plain
-from transforms.schema import fields, reflection
+from transforms.schema import fields, reflection, wire
 from transforms.schema.envelopes import Bundle, Envelopes, Packet
 from transforms.schema.names import Path
 from transforms.schema.reflection import ANY
@@ -188,9 +189,9 @@ def _parted(
     return held, rest
 
 
-def _items(field: FieldDescriptor, value: Any) -> list[Any]:
+def _items(field: FieldDescriptor, value: Any) -> Iterable[Any]:
     if value is None:
         return []
-    if field.is_repeated and not isinstance(value, list):
+    if field.is_repeated and not isinstance(value, list | LongArray):
         raise Invalid(f"not a valid {field.containing_type.name}: {field.name} must be a list")
     return value if field.is_repeated else [value]

@@ -16,12 +16,19 @@ from transforms.capture.container import (
     Step,
     Stretch,
 )
-from transforms.capture.protobuf import opening, recognise, wire
+from transforms.capture.protobuf import opening, recognise
 from transforms.capture.protobuf.base import ProtobufContainer, envelopes_for
-from transforms.capture.protobuf.parcels import changed, delivered, merged, parcels, rejected
+from transforms.capture.protobuf.parcels import (
+    bodies,
+    changed,
+    delivered,
+    merged,
+    parcels,
+    rejected,
+)
 from transforms.core import binary
 from transforms.core.packets import DIS
-from transforms.schema import parsing
+from transforms.schema import parsing, wire
 from transforms.schema.envelopes import Envelopes, Packet
 
 NO_TIMES = "Bare payloads have no packet time, so theirs is 0. --start_time gives them another."
@@ -93,7 +100,10 @@ class DelimitedFile(MessageFile):
         return super().is_evident(head[body : body + length], settings)
 
     def first_length(self, stretch: Stretch, settings: ReadSettings) -> int:
-        return sum(wire.read_varint(stretch.data, 0))
+        try:
+            return sum(wire.read_varint(stretch.data, 0))
+        except IndexError:
+            return 0
 
     def find(self, stretch: Stretch, settings: ReadSettings) -> Messages:
         data, at = stretch.data, 0
@@ -138,7 +148,7 @@ class PacketFile(MessageFile):
         assert packet is not None
         try:
             end, filled = _packet_end(packet, stretch.data, 0)
-        except IndexError:
+        except (wire.Malformed, IndexError):
             return 0
         return end if filled and end <= wire.MAX_MESSAGE_BYTES else 0
 
@@ -208,16 +218,16 @@ def finished(
 
 def _gathered(stretches: Sequence[Stretch], found: list[Messages]) -> pa.Table:
     places = np.array([place for own in found for place in own.places], np.int64)
-    starts, bodies, ends = places.reshape(-1, 3).T
+    starts, firsts, ends = places.reshape(-1, 3).T
     piece = np.repeat(np.arange(len(found)), [len(own.places) // 3 for own in found])
     bases = np.cumsum([0, *(len(stretch.data) for stretch in stretches)])
-    data = b"".join(stretch.data for stretch in stretches)
+    data = [stretch.data for stretch in stretches]
     return parcels(
         len(piece),
         piece=piece,
         parent=np.arange(len(piece)),
         offset=np.array([stretch.offset for stretch in stretches], np.int64)[piece] + starts,
-        payload=binary.from_ranges(data, bases[piece] + bodies, ends - bodies),
+        payload=bodies(data, bases[piece] + firsts, bases[piece] + ends),
     )
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from transforms.capture.container import Ending
 from transforms.capture.protobuf.framing import Cut, framing_of
-from transforms.capture.protobuf.parcels import changed, heirs, merged, rejected
+from transforms.capture.protobuf.parcels import bodies, changed, heirs, merged, rejected
 from transforms.core import binary
 from transforms.core.packets import DIS
 from transforms.schema import arrays, fields, parsing, scalars, views
@@ -44,15 +45,20 @@ class Found:
 
 def opened(table: pa.Table, envelopes: Envelopes, depth: int = 0) -> pa.Table:
     """The parcels, with each envelope replaced by all that is in it."""
-    kinds = [kind for kind in pc.unique(table["type"]).to_pylist() if kind in envelopes.by_type]
-    if not kinds:
-        return table
+    # A loop, so that each level's bytes are let go of before the next but one is copied.
+    while kinds := [k for k in pc.unique(table["type"]).to_pylist() if k in envelopes.by_type]:
+        table = _opened_once(table, kinds, envelopes, depth)
+        depth += 1
+    return table
+
+
+def _opened_once(table: pa.Table, kinds: list[str], envelopes: Envelopes, depth: int) -> pa.Table:
     outer = table["parent"]
     table = changed(table, parent=np.arange(len(table)))
     parts = [_where(table, pc.invert(pc.is_in(table["type"], pa.array(kinds))))]
     for kind in kinds:
         same = _where(table, pc.equal(table["type"], kind).fill_null(False))
-        parts.append(_open(same, envelopes.by_type[kind], envelopes, depth))
+        parts.append(_open(same, envelopes.by_type[kind], depth))
     table = merged(parts)
     return changed(table, parent=outer.take(table["parent"]))
 
@@ -61,18 +67,14 @@ def _where(table: pa.Table, mask: pa.Array) -> pa.Table:
     return table if pc.all(mask).as_py() else table.filter(mask)
 
 
-def _open(
-    table: pa.Table, envelope: Packet | Bundle | Wrapper, envelopes: Envelopes, depth: int
-) -> pa.Table:
+def _open(table: pa.Table, envelope: Packet | Bundle | Wrapper, depth: int) -> pa.Table:
     if isinstance(envelope, Wrapper):
         return _datagrams(table, envelope)
     if depth > MAX_DEPTH:
         return rejected(table, TOO_DEEP)
     if isinstance(envelope, Bundle):
-        inside = _bundles(table, envelope)
-    else:
-        inside = _packets(table, envelope, parsing.checked(envelope.message, table["payload"]))
-    return opened(inside, envelopes, depth + 1)
+        return _bundles(table, envelope)
+    return _packets(table, envelope, parsing.checked(envelope.message, table["payload"]))
 
 
 def _datagrams(table: pa.Table, wrapper: Wrapper) -> pa.Table:
@@ -93,7 +95,8 @@ def _datagrams(table: pa.Table, wrapper: Wrapper) -> pa.Table:
 
 
 def _bundles(table: pa.Table, bundle: Bundle) -> pa.Table:
-    data = table["payload"].to_pylist()
+    joined, offsets = binary.buffers(table["payload"])
+    data: list[Any] = [joined.data[start:end] for start, end in pairwise(offsets.tolist())]
     found = find_packets(bundle, data, [Ending.FINAL] * len(data))
     for cut, whole in zip(found.cuts, data, strict=True):
         if cut.length < len(whole):
@@ -117,10 +120,10 @@ def find_packets(bundle: Bundle, data: Sequence[bytes], endings: Sequence[Ending
 def _gathered(bundle: Bundle, data: Sequence[bytes], cuts: list[Cut]) -> Found:
     counts = [len(cut.packets) // 3 for cut in cuts]
     places = np.fromiter(chain.from_iterable(c.packets for c in cuts), np.int64, 3 * sum(counts))
-    starts, bodies, ends = places.reshape(-1, 3).T
+    starts, firsts, ends = places.reshape(-1, 3).T
     owners = np.repeat(np.arange(len(cuts)), counts)
     bases = np.cumsum([0, *map(len, data)])
-    written = binary.from_ranges(b"".join(data), bases[owners] + bodies, ends - bodies)
+    written = bodies(data, bases[owners] + firsts, bases[owners] + ends)
     return Found(cuts, owners, starts, written, parsing.checked(bundle.packet.message, written))
 
 
@@ -154,7 +157,7 @@ def contents(
     rejects = heirs(
         table,
         [n for n, _, _ in damage],
-        payload=[data[n][a:b] for n, a, b in damage],
+        payload=[bytes(data[n][a:b]) for n, a, b in damage],
         problem=DAMAGED,
     )
     notes = heirs(

@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.capture.container import MAX_REJECT_BYTES, Stretch, bounded_reject
-from transforms.core.packets import PACKETS, UNKNOWN_ORIGIN
+from transforms.core import binary
+from transforms.core.packets import DIS, PACKETS, UNKNOWN_ORIGIN
+from transforms.schema.select import MAX_PAYLOAD_BYTES
 
 PARCELS = pa.schema(
     [
@@ -45,6 +47,14 @@ def changed(table: pa.Table, **columns: Any) -> pa.Table:
     return table
 
 
+def bodies(data: Sequence[bytes], starts: np.ndarray, ends: np.ndarray) -> pa.Array:
+    """Ranges of the data, taken end to end. A lone one may be large, so it is not copied."""
+    joined = data[0] if len(data) == 1 else b"".join(data)
+    if len(starts) == 1:
+        return binary.from_offsets(joined, np.concatenate([starts, ends]))
+    return binary.from_ranges(joined, starts, ends - starts)
+
+
 def heirs(table: pa.Table, rows: Any, **columns: Any) -> pa.Table:
     """Parcels that came out of these rows, and inherit all but their contents."""
     hollow = changed(table, type=None, payload=None, problem=None)
@@ -66,6 +76,7 @@ def merged(parts: Sequence[pa.Table], key: str = "parent") -> pa.Table:
 
 def delivered(table: pa.Table, stretches: Sequence[Stretch]) -> tuple[pa.Table, list[int]]:
     """Opened parcels as PACKETS, and how many each file has had by its stretch's end."""
+    table = _within_limit(table)
     if table["type"].null_count:
         _report(table.filter(table["type"].is_null()), stretches)
         table = table.filter(table["type"].is_valid())
@@ -79,6 +90,17 @@ def delivered(table: pa.Table, stretches: Sequence[Stretch]) -> tuple[pa.Table, 
     }
     ordered = [columns[name] if name in columns else table[name] for name in PACKETS.names]
     return pa.table(ordered, PACKETS), (before + counts).tolist()
+
+
+def _within_limit(table: pa.Table) -> pa.Table:
+    """Other payloads meet the limit only where they are made into rows."""
+    if table["payload"].nbytes <= MAX_PAYLOAD_BYTES:
+        return table
+    long = pc.greater(pc.binary_length(table["payload"]), MAX_PAYLOAD_BYTES)
+    long = pc.and_(long, pc.equal(table["type"], DIS)).fill_null(False)
+    reason = f"the datagram is longer than the limit of {MAX_PAYLOAD_BYTES:,} bytes"
+    problems = pc.if_else(long, reason, table["problem"])
+    return changed(table, type=pc.if_else(long, None, table["type"]), problem=problems)
 
 
 def _report(table: pa.Table, stretches: Sequence[Stretch]) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from itertools import islice
 
-from transforms.capture.protobuf import wire
-from transforms.capture.protobuf.wire import Field, Malformed
+from transforms.schema import wire
 from transforms.schema.envelopes import Packet
 from transforms.schema.names import Path
 from transforms.schema.reflection import ANY, holds
+from transforms.schema.wire import Field, Malformed
 
 _MAX_FIELDS = 64
 _MAX_URL = 512

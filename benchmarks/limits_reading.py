@@ -1,0 +1,200 @@
+"""Input just under each of the reader's limits, and past it, must fit in memory."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import multiprocessing
+import random
+import struct
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from google.protobuf import descriptor_pb2, json_format
+from google.protobuf.message import Message
+
+from benchmarks import inputs
+from benchmarks.measure import FOLDER, OUT, Line, clear, command, once, timed
+from protos import capture_pb2, payloads_pb2, simulation_pb2
+from protos.capture_pb2 import DataPacket, DataPacketBundle
+from transforms.capture.container import MAX_RECORD_BYTES
+from transforms.capture.dislog import MAX_LINE_BYTES
+from transforms.capture.pcap.fragments import MAX_WAITING_BYTES, MAX_WAITING_FRAGMENTS
+from transforms.capture.protobuf.json_values import MAX_BUNDLE_BYTES, MAX_VALUE_BYTES
+from transforms.capture.protobuf.opening import MAX_DEPTH
+from transforms.capture.unzipping import MAX_UNZIPPED_BYTES
+from transforms.schema import descriptors
+from transforms.schema.select import MAX_PAYLOAD_BYTES
+
+_MARGIN = 1 << 16
+_TABLES = ("json", "ndjson", "csv", "avro", "parquet", "bin")
+_FRAMES = [f"SimulationFrame.{ending}" for ending in _TABLES]
+_OVERVIEWS = ["entities.json", "report.html", "info", "DataPacket.avro"]
+_PCAP_HEADER = struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 1 << 18, 101)
+
+
+def _made(name: str, make: Callable[[], bytes]) -> Path:
+    """In another process, since a command's peak memory counts that of the one that forked it."""
+    path = FOLDER / f"limit-{name}"
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    process = multiprocessing.get_context("fork").Process(target=lambda: path.write_bytes(make()))
+    process.start()
+    process.join()
+    assert process.exitcode == 0
+    return path
+
+
+def _line(source: Path, job: str) -> Line:
+    """A job is a command or a target, and then the output's ending."""
+    name, _, ending = job.partition(".")
+    output = ("--output", OUT / f"out.{ending}") if ending else ()
+    if name.islower():
+        return command(name, "--input", source, *output)
+    return command("hydrate", "--input", source, "--target_proto_type", name, *output)
+
+
+def _measure(what: str, source: Path, jobs: list[str], *flags: object, rejects: int = 0) -> None:
+    """Reports the job that takes the most memory."""
+    runs = {}
+    for job in jobs:
+        clear()
+        runs[job] = once([*_line(source, job), *flags])
+        assert job == "info" or f" {rejects:,} reject" in runs[job].said, runs[job].said
+    worst = max(runs, key=lambda job: runs[job].mib)
+    timed(f"{what} (the most of {len(jobs)}: {worst})", runs[worst])
+
+
+def _packet(payload: Message) -> DataPacket:
+    packet = DataPacket(timestamp_unix_ms=1_777_000_000_000, origin_uuid="a")
+    packet.payload.Pack(payload)
+    return packet
+
+
+def _bundle(*packets: DataPacket) -> bytes:
+    return DataPacketBundle(packets=packets).SerializeToString()
+
+
+def _frame(size: int) -> DataPacket:
+    frame = simulation_pb2.SimulationFrame()
+    for n in range(size // 57):
+        entity = frame.entities.add(id=f"e{n:06}", name=f"n{n:06}")
+        entity.components.add(health_data={"current_health": n + 1})
+        entity.components.add(world_position={"latitude": n / 1e4 + 1, "longitude": 2.5})
+    assert frame.ByteSize() <= size
+    return _packet(frame)
+
+
+def _upload(size: int) -> DataPacket:
+    file = {"relative_path": "video.mp4", "content": random.Random(0).randbytes(size)}
+    return _packet(payloads_pb2.FolderUploadData(files=[file]))
+
+
+def _pdu() -> bytes:
+    return struct.pack(">4BIH2x3H", 7, 1, 1, 1, 0, 144, 1, 1, 1).ljust(144, b"\0")
+
+
+def _nested(packet: DataPacket, depth: int) -> DataPacket:
+    for _ in range(depth):
+        packet = _packet(DataPacketBundle(packets=[packet]))
+    return packet
+
+
+def record_limit() -> None:
+    size = MAX_RECORD_BYTES - _MARGIN
+    jobs = ["FolderUploadData.csv", "FolderUploadData.bin", "PDU.csv", *_OVERVIEWS]
+    source = _made("uploads", lambda: _bundle(_upload(size), _frame(1000)) * 3)
+    _measure("Three uploads at the limit", source, jobs)
+    archive = (OUT / "out.avro").rename(FOLDER / "limit-archive")
+    _measure("Their archive", archive, jobs)
+    source = _made("nested", lambda: _bundle(_nested(_upload(size), MAX_DEPTH)))
+    _measure(f"One, {MAX_DEPTH} envelopes deep", source, jobs)
+
+    def bundle_of_frames() -> bytes:
+        frames = DataPacketBundle(packets=[_frame(5000)] * (size // 5100))
+        return _bundle(_packet(frames))
+
+    source = _made("frames", bundle_of_frames)
+    _measure("A packet at the limit that is a bundle", source, [*_FRAMES, *_OVERVIEWS])
+    source = _made("past", lambda: _bundle(_upload(250 << 20), _frame(1000)))
+    _measure("A packet of 250 MiB", source, ["SimulationFrame.csv", "info"], rejects=1)
+
+
+def payload_limit() -> None:
+    source = _made("frame", lambda: _bundle(_frame(MAX_PAYLOAD_BYTES)) * 4)
+    _measure("Four frames at the limit", source, [*_FRAMES, "hydrate_v2.json", *_OVERVIEWS])
+    pdus = _pdu() * (MAX_PAYLOAD_BYTES // len(_pdu()))
+    source = _made("datagram", lambda: _bundle(_packet(payloads_pb2.DisDatagram(data=pdus))) * 4)
+    jobs = [*(f"PDU.{ending}" for ending in _TABLES), "SignalPDU.zip", *_OVERVIEWS]
+    _measure("Four datagrams at the limit", source, jobs)
+    line = base64.b64encode(bytes(8) + pdus[: 144 * (MAX_LINE_BYTES // 193)]) + b"\n"
+    source = _made("dislog", lambda: b"# Start, ENCODING_BASE64\n" + line * 32)
+    _measure("32 lines of a .dislog at the limit", source, ["PDU.csv", "info"])
+
+
+def _json(packet: DataPacket) -> bytes:
+    return json_format.MessageToJson(packet, indent=None).replace(" ", "").encode()
+
+
+def json_limits() -> None:
+    def bundle() -> bytes:
+        one = _json(_frame(5000)).replace(b'"a"', '"\N{SATELLITE ANTENNA}"'.encode())
+        return b'{"packets":[%b]}' % b",".join([one] * (MAX_BUNDLE_BYTES // (len(one) + 2)))
+
+    def frame() -> bytes:
+        ratio = len(_json(_frame(_MARGIN))) / _MARGIN
+        return _json(_frame(int(MAX_VALUE_BYTES / ratio * 0.95)))
+
+    def lines(size: int) -> bytes:
+        return _json(_upload(size * 3 // 4)) + b"\n" + _json(_frame(1000)) + b"\n"
+
+    jobs = ["SimulationFrame.csv", "entities.json", "info"]
+    _measure("A JSON bundle at the limit", _made("json", bundle), jobs)
+    _measure("A JSON frame at the limit", _made("json", frame), jobs)
+    source = _made("json", lambda: lines(MAX_VALUE_BYTES - _MARGIN) * 3)
+    _measure("Three JSON uploads at the limit", source, ["FolderUploadData.csv", *jobs])
+    source = _made("json", lambda: lines(250 << 20))
+    _measure("A JSON line of 250 MiB", source, jobs, rejects=1)
+
+
+def _record(payload: bytes, protocol: int, identity: int = 0, fragment: int = 0) -> bytes:
+    fields = 0x45, 20 + len(payload), identity & 0xFFFF, fragment, 64, protocol, identity >> 16, 1
+    frame = struct.pack(">BxHHHBB2xII", *fields) + payload
+    return struct.pack("<4I", 1_777_000_000, 0, len(frame), len(frame)) + frame
+
+
+def _first_halves(count: int, size: int) -> Iterator[bytes]:
+    return (_record(b"\x01" * size, 17, n, 0x2000) for n in range(count))
+
+
+def stream_limits() -> None:
+    def zipped() -> bytes:
+        filler = gzip.compress(_record(bytes(1400), 6) * 10_000)
+        sample = inputs.exercise(".pcap", entities=8, duration=30).read_bytes()
+        members = (MAX_UNZIPPED_BYTES - len(sample)) // 14_360_000
+        return gzip.compress(sample + _PCAP_HEADER) + filler * members
+
+    jobs = ["PDU.csv", "entities.json", "info"]
+    _measure("A gzip file's content at the limit", _made("gzip", zipped), jobs)
+    size = MAX_WAITING_BYTES // MAX_WAITING_FRAGMENTS
+    source = _made("fragments", lambda: _PCAP_HEADER + b"".join(_first_halves(200_000, size)))
+    _measure("200,000 fragments that never join", source, jobs)
+
+
+def descriptor_limit() -> None:
+    def described() -> bytes:
+        files = descriptor_pb2.FileDescriptorSet()
+        modules = capture_pb2, payloads_pb2, simulation_pb2
+        for file in (*capture_pb2.DESCRIPTOR.dependencies, *(m.DESCRIPTOR for m in modules)):
+            file.CopyToProto(files.file.add())
+        fields = [{"name": f"field_{n}", "number": n, "type": 1, "label": 1} for n in range(1, 21)]
+        size = files.ByteSize()
+        while size < descriptors.MAX_BYTES - _MARGIN:
+            name = f"site{len(files.file)}"
+            messages = [{"name": f"Message{n}", "field": fields} for n in range(100)]
+            file = files.file.add(name=f"{name}.proto", package=name, message_type=messages)
+            size += file.ByteSize() + 4
+        return files.SerializeToString()
+
+    source = _made("small", lambda: _bundle(_frame(5000)))
+    flags = "--descriptor_set", _made("descriptors", described)
+    _measure("A descriptor set at the limit", source, [*_FRAMES, *_OVERVIEWS], *flags)
