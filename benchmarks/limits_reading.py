@@ -24,7 +24,7 @@ from transforms.capture.protobuf.json_values import MAX_BUNDLE_BYTES, MAX_VALUE_
 from transforms.capture.protobuf.opening import MAX_DEPTH
 from transforms.capture.unzipping import MAX_UNZIPPED_BYTES
 from transforms.schema import descriptors
-from transforms.schema.select import MAX_PAYLOAD_BYTES
+from transforms.schema.select import MAX_BLOB_BYTES, MAX_PAYLOAD_BYTES
 
 _MARGIN = 1 << 16
 _TABLES = ("json", "ndjson", "csv", "avro", "parquet", "bin")
@@ -101,7 +101,7 @@ def _nested(packet: DataPacket, depth: int) -> DataPacket:
 
 def record_limit() -> None:
     size = MAX_RECORD_BYTES - _MARGIN
-    jobs = ["FolderUploadData.csv", "FolderUploadData.bin", "PDU.csv", *_OVERVIEWS]
+    jobs = ["FolderUploadData.csv", "PDU.csv", *_OVERVIEWS]
     source = _made("uploads", lambda: _bundle(_upload(size), _frame(1000)) * 3)
     _measure("Three uploads at the limit", source, jobs)
     archive = (OUT / "out.avro").rename(FOLDER / "limit-archive")
@@ -122,6 +122,9 @@ def record_limit() -> None:
 def payload_limit() -> None:
     source = _made("frame", lambda: _bundle(_frame(MAX_PAYLOAD_BYTES)) * 4)
     _measure("Four frames at the limit", source, [*_FRAMES, "hydrate_v2.json", *_OVERVIEWS])
+    blob = payloads_pb2.UploadedFile(content=random.Random(0).randbytes(MAX_BLOB_BYTES - _MARGIN))
+    source = _made("blob", lambda: _bundle(_packet(blob)) * 4)
+    _measure("Four blobs at the limit", source, [f"UploadedFile.{ending}" for ending in _TABLES])
     pdus = _pdu() * (MAX_PAYLOAD_BYTES // len(_pdu()))
     source = _made("datagram", lambda: _bundle(_packet(payloads_pb2.DisDatagram(data=pdus))) * 4)
     jobs = [*(f"PDU.{ending}" for ending in _TABLES), "SignalPDU.zip", *_OVERVIEWS]
@@ -142,7 +145,7 @@ def json_limits() -> None:
 
     def frame() -> bytes:
         ratio = len(_json(_frame(_MARGIN))) / _MARGIN
-        return _json(_frame(int(MAX_VALUE_BYTES / ratio * 0.95)))
+        return _json(_frame(min(int(MAX_VALUE_BYTES / ratio * 0.95), MAX_PAYLOAD_BYTES)))
 
     def lines(size: int) -> bytes:
         return _json(_upload(size * 3 // 4)) + b"\n" + _json(_frame(1000)) + b"\n"

@@ -62,6 +62,8 @@ class Stretch:
     tally: Tally
     closing: State | None = None
     """For a container with a trailer: the state at the file's end. None if this stretch has it."""
+    is_last: bool = False
+    """Whether it reaches the end of all that has been written so far."""
 
     def reject(self, start: int, stop: int, reason: str) -> None:
         """Rejects data[start:stop]."""

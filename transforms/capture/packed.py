@@ -35,7 +35,7 @@ _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile),
 )
 _TAR_CHECKSUM = re.compile(rb"[ 0-7]{6}[ 0-7\0][ \0]")
-_ZIP_MEMBER = re.compile(rb"PK\x03\x04.{4}(..).{16}(..)(..)", re.DOTALL)
+_ZIP_MEMBER = re.compile(rb"PK\x03\x04.{4}(..).{8}(....).{4}(..)(..)", re.DOTALL)
 
 
 class Packing(NamedTuple):
@@ -137,7 +137,7 @@ class _Search:
             self.layers.append(packing)
         if depth > _MAX_DEPTH or not (packing.unpacked or packing in (_ZIP, _TAR)):
             raise _Opaque
-        if depth:
+        if depth or packing.unpacked:  # A decompressor may close what it is given.
             stream = io.BufferedReader(_Rejoined(head, stream))
         else:
             stream.seek(0)
@@ -185,8 +185,10 @@ def _held(stream: IO[bytes]) -> bytes:
 def _in_unfinished_zip(data: bytes) -> Iterator[tuple[str, IO[bytes]]]:
     """The start of each member of a ZIP that lacks its directory, as one being copied does."""
     for match in _ZIP_MEMBER.finditer(data):
-        method, name, extra = (int.from_bytes(field, "little") for field in match.groups())
-        body = data[(start := match.end() + name + extra) : start + SNIFF_BYTES]
+        method, size, name, extra = (int.from_bytes(field, "little") for field in match.groups())
+        body = data[
+            (start := match.end() + name + extra) : start + min(size or SNIFF_BYTES, SNIFF_BYTES)
+        ]
         if method == zipfile.ZIP_DEFLATED:
             body = zlib.decompressobj(wbits=-15).decompress(body, SNIFF_BYTES)
         elif method != zipfile.ZIP_STORED:
@@ -195,7 +197,7 @@ def _in_unfinished_zip(data: bytes) -> Iterator[tuple[str, IO[bytes]]]:
 
 
 class _Rejoined(io.RawIOBase):
-    """A stream that cannot seek, with its first bytes put back."""
+    """A stream with its first bytes put back. It cannot seek, and leaves the other open."""
 
     def __init__(self, head: bytes, rest: IO[bytes]) -> None:
         self._head, self._rest = io.BytesIO(head), rest

@@ -114,8 +114,10 @@ class Reader:
         self._fill(length)
         if ending is Ending.OPEN and self._is_last(length) and not self.settings.live:
             ending = Ending.FINAL
-        data = content.data[:length]
-        return Stretch(self.source, content.offset, data, self.state, ending, Tally(), self.closing)
+        data, last = content.data[:length], self._is_last(length) and not content.cut_short
+        return Stretch(
+            self.source, content.offset, data, self.state, ending, Tally(), self.closing, last
+        )
 
     def _is_last(self, length: int) -> bool:
         return self.content.at_end and len(self.content.data) <= length

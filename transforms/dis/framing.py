@@ -14,7 +14,9 @@ from transforms.core.packets import DIS, PACKETS, PacketBatch
 from transforms.core.tally import Tally
 from transforms.dis.types import type_name
 
-WHOLE_PDUS, UNWANTED_PDUS = "whole_pdus", "unwanted_pdus"  # keys of Tally.counts
+# Keys of Tally.counts
+DATAGRAMS, WHOLE_PDUS, UNWANTED_PDUS = "datagrams", "whole_pdus", "unwanted_pdus"
+
 HEADER_BYTES = 12
 NEWEST_VERSION = 7
 _BOUNDARY = 8  # Bundled PDUs start on 64-bit boundaries, though not every sender pads.
@@ -42,6 +44,7 @@ def split_pdus(batch: PacketBatch, tally: Tally) -> pa.Table:
     if reasons:
         tally.rejects += batch.rejects(_cut(packets, data, bad), reasons)
     _, starts, lengths = found
+    tally.counts[DATAGRAMS] += len(packets)
     tally.counts[WHOLE_PDUS] += len(starts)
     one_each = np.array_equal(starts, offsets[:-1]) and np.array_equal(lengths, np.diff(offsets))
     pdus = packets if one_each else _cut(packets, data, found)

@@ -13,7 +13,7 @@ from transforms.core.job import Job
 from transforms.core.sources import Piece
 from transforms.core.tally import Tally
 from transforms.core.words import counted
-from transforms.dis.framing import UNWANTED_PDUS, WHOLE_PDUS
+from transforms.dis.framing import DATAGRAMS, UNWANTED_PDUS, WHOLE_PDUS
 from transforms.schema.select import SELECTED_PAYLOADS, VALID_PAYLOADS, foreign_capture
 from transforms.store import publish
 from transforms.store.outcome import Outcome
@@ -61,7 +61,7 @@ def _all_lost(tally: Tally) -> SimhydrateError | None:
             f"{counted(counts[SNAPPED_DATAGRAMS], 'datagrams')} short. Record with `-s 0`."
         )
     if counts["packets"]:
-        lost = counts[SELECTED_PAYLOADS] > 0 and not usable
+        lost = counts[SELECTED_PAYLOADS] + counts[DATAGRAMS] > 0 and not usable
     else:
         lost = counts[DAMAGED_RECORDS] > 0 or (counts["files"] > 0 and not counts["files_read"])
     if lost and counts["rejects"]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,11 +15,14 @@ from transforms.core.tally import Tally
 from transforms.schema import parsing
 from transforms.schema.binding import Schema, bind
 from transforms.schema.datagrams import PDU_NAMES
+from transforms.schema.hollow import Hollow
 from transforms.schema.reflection import short_name
 
 _ENVELOPES = ("datapacket", "datapacketbundle")
-MAX_PAYLOAD_BYTES = 8 << 20
-"""Of a message that is made into rows, unless it is an upload. Its rows are all held at once."""
+MAX_PAYLOAD_BYTES = 4 << 20
+"""Of a message whose rows are all held at once, without its long bytes fields."""
+MAX_BLOB_BYTES = 16 << 20
+"""Of one with those fields, unless it is an upload, whose files do not go into its rows."""
 
 # Keys of Tally.counts
 SELECTED_PAYLOADS, VALID_PAYLOADS = "selected_payloads", "valid_payloads"
@@ -57,8 +61,7 @@ def select_payloads(
         return packets
     for warning in schema.warnings(wanted):
         tally.warnings[warning] += len(packets)
-    if schema.role(wanted) != "FolderUploadData":
-        packets = _within_limit(batch, packets, tally)
+    packets = _within_limits(batch, packets, wanted, tally)
     payloads = parsing.checked(schema.message(wanted), packets["payload"], verbatim)
     tally.counts[VALID_PAYLOADS] += len(payloads) - payloads.null_count
     if payloads.null_count:
@@ -68,13 +71,21 @@ def select_payloads(
     return packets.filter(payloads.is_valid()) if payloads.null_count else packets
 
 
-def _within_limit(batch: PacketBatch, packets: pa.Table, tally: Tally) -> pa.Table:
-    long = pc.greater(pc.binary_length(packets["payload"]), MAX_PAYLOAD_BYTES)
-    if not pc.any(long).as_py():
+def _within_limits(batch: PacketBatch, packets: pa.Table, name: str, tally: Tally) -> pa.Table:
+    schema = bind(batch.head.schema)
+    long = pc.binary_length(packets["payload"]).to_numpy() > MAX_PAYLOAD_BYTES
+    for row in np.flatnonzero(long).tolist():
+        payload = memoryview(packets["payload"][row].as_buffer()).cast("B")
+        if len(payload) <= MAX_BLOB_BYTES or schema.role(name) == "FolderUploadData":
+            long[row] = len(Hollow(schema.message(name), payload).data) > MAX_PAYLOAD_BYTES
+    if not long.any():
         return packets
-    reason = f"the payload is longer than the limit of {MAX_PAYLOAD_BYTES:,} bytes"
+    reason = (
+        f"the payload is past the limit of {MAX_PAYLOAD_BYTES:,} bytes, or of "
+        f"{MAX_BLOB_BYTES:,} with its bytes fields"
+    )
     _reject(batch, packets.filter(long), reason, tally)
-    return packets.filter(pc.invert(long))
+    return packets.filter(~long)
 
 
 def _reject(batch: PacketBatch, packets: pa.Table, reason: str, tally: Tally) -> None:

@@ -140,6 +140,7 @@ class Lengths:
         odd = (
             (ip.version > 0) | (own["captured"] < own["original"]) | ~_near(own["seconds"], before)
         )
+        odd |= own["captured"] < LINKS[self._state["link"]][1] + _SHORTEST_IP
         odd &= ~whole
         floors = np.where(whole, ip.end, starts)
         grown = self._hold_records(floors, ends, own["seconds"], odd)

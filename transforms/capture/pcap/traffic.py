@@ -17,7 +17,7 @@ from transforms.capture.container import (
     Stretch,
 )
 from transforms.capture.datagrams import PDU_HEADER_BYTES, are_dis, dis_packets
-from transforms.capture.pcap.fragments import Datagram, Reassembly
+from transforms.capture.pcap.fragments import MAX_DATAGRAM_BYTES, Datagram, Reassembly
 from transforms.capture.pcap.frames import Frames, join
 from transforms.capture.pcap.headers import format_at
 from transforms.capture.pcap.network import LINKS, UDP, locate, peek, senders
@@ -47,6 +47,7 @@ _PASSED_OVER = {
     _Kind.NOT_DIS: "UDP datagrams that are not DIS",
     _Kind.TOO_SHORT: "UDP datagrams cut too short to tell",
 }
+_LACKING = "the datagram lacks some of its IP fragments, or a snap length cut them"
 _STRAY = "IP fragments of a datagram whose start is missing"
 
 
@@ -124,23 +125,24 @@ class _Traffic:
             if whole is not None:
                 self.joined[row] = whole
         ended = stretch.ending is Ending.FINAL or step.fault
-        for datagram in reassembly.abandoned + (reassembly.waiting() if ended else []):
-            self._give_up(stretch, datagram)
+        if lost := reassembly.abandoned + (reassembly.waiting() if ended else []):
+            self._give_up(stretch, lost)
         return reassembly.saved()
 
-    def _give_up(self, stretch: Stretch, datagram: Datagram) -> None:
-        start = np.frombuffer(datagram.start(), np.uint8)
-        if not len(start):
-            stretch.tally.passed_over[_STRAY] += len(datagram.parts)
-            return
-        bounds = np.array([[0], [len(start)], [0xFFFF]])
-        kind = _Kind(_open_udp(start, bounds[0], bounds[1], bounds[2], self.ports)[0][0])
-        if kind is not _Kind.DIS:
-            stretch.tally.passed_over[_PASSED_OVER[kind]] += 1
-            return
-        reason = "the datagram lacks some of its IP fragments, or a snap length cut them"
-        data = datagram.received()[_UDP_HEADER.itemsize :]
-        stretch.tally.rejects.append(Reject(stretch.source.path, datagram.offset, reason, data))
+    def _give_up(self, stretch: Stretch, datagrams: Sequence[Datagram]) -> None:
+        starts = [datagram.start() for datagram in datagrams]
+        bounds = np.cumsum([0, *map(len, starts)])
+        data, first = np.frombuffer(b"".join(starts), np.uint8), bounds[:-1]
+        kinds = _open_udp(data, first, bounds[1:], first + MAX_DATAGRAM_BYTES, self.ports)[0]
+        tally = stretch.tally
+        for datagram, start, kind in zip(datagrams, starts, kinds.tolist(), strict=True):
+            if not start:
+                tally.passed_over[_STRAY] += len(datagram.parts)
+            elif kind != _Kind.DIS:
+                tally.passed_over[_PASSED_OVER[kind]] += 1
+            else:
+                kept = datagram.received()[_UDP_HEADER.itemsize :]
+                tally.rejects.append(Reject(stretch.source.path, datagram.offset, _LACKING, kept))
 
     def packets(self) -> pa.Table:
         ip = self.ip

@@ -61,7 +61,7 @@ class MessageFile(ProtobufContainer):
 
     def find(self, stretch: Stretch, settings: ReadSettings) -> Messages:
         whole = stretch.data and stretch.ending is not Ending.OPEN
-        if stretch.data and settings.live and len(stretch.data) == stretch.source.size:
+        if stretch.data and settings.live and stretch.is_last:
             # Nothing marks a message's end, so one that parses is taken to be finished.
             message = self.message(envelopes_for(settings))
             whole = not stretch.offset and parsing.parse(message, stretch.data) is not None
@@ -169,7 +169,7 @@ class PacketFile(MessageFile):
                 return Messages(places, opening.DAMAGED)
             # Nothing marks a packet's end: in a live file, one with a payload is taken as whole.
             more = stretch.ending is Ending.OPEN and end == len(data)
-            at_rest = filled and settings.live and stretch.offset + end == stretch.source.size
+            at_rest = filled and settings.live and stretch.is_last
             if end > len(data) or (more and not at_rest):
                 break
             places += at, at, end
