@@ -191,11 +191,14 @@ def descriptor_limit() -> None:
             file.CopyToProto(files.file.add())
         fields = [{"name": f"field_{n}", "number": n, "type": 1, "label": 1} for n in range(1, 21)]
         size = files.ByteSize()
-        while size < descriptors.MAX_BYTES - _MARGIN:
+        while size < descriptors.MAX_TRIMMED_BYTES - _MARGIN:
             name = f"site{len(files.file)}"
             messages = [{"name": f"Message{n}", "field": fields} for n in range(100)]
             file = files.file.add(name=f"{name}.proto", package=name, message_type=messages)
             size += file.ByteSize() + 4
+        comment = {"path": [4, 0, 2, 0], "span": [1, 2, 3], "leading_comments": "A field. " * 3}
+        for _ in range((descriptors.MAX_BYTES - size - _MARGIN) // 42):
+            file.source_code_info.location.add(**comment)
         return files.SerializeToString()
 
     source = _made("small", lambda: _bundle(_frame(5000)))

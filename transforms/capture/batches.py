@@ -47,6 +47,8 @@ class Part(NamedTuple):
     closing: State | None = None
     first: bool = True
     """Whether this run's reading of the file begins here."""
+    is_sound: bool = False
+    """Whether the scan that found `stop` met no damage on the way."""
 
 
 @dataclass(slots=True)
@@ -122,7 +124,7 @@ def _entries(part: Part, reader: Reader) -> Iterator[_Entry]:
         yield from _to_the_end(part, reader, reader.container)
     else:
         length = part.stop - part.start.offset
-        yield _entry(part, reader, reader.stretch(length, Ending.BOUNDARY), last=False)
+        yield _entry(part, reader, reader.scanned(length, part.is_sound), last=False)
 
 
 def _entry(part: Part, reader: Reader, stretch: Stretch, last: bool) -> _Entry:

@@ -64,6 +64,8 @@ class Stretch:
     """For a container with a trailer: the state at the file's end. None if this stretch has it."""
     is_last: bool = False
     """Whether it reaches the end of all that has been written so far."""
+    is_sound: bool = False
+    """Whether an earlier walk over it found no damage, so that none need be looked for."""
 
     def reject(self, start: int, stop: int, reason: str) -> None:
         """Rejects data[start:stop]."""
@@ -126,7 +128,7 @@ class Container(ABC):
 
     @abstractmethod
     def walk(self, stretch: Stretch, settings: ReadSettings) -> Step:
-        """The step that `decode` would give, found as cheaply as can be. Its tally is dropped."""
+        """The step that `decode` would give, found cheaply. Its tally is not reported."""
 
     @abstractmethod
     def decode(

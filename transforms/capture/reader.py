@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import BinaryIO
 
 from transforms.capture import kinds, packed
@@ -56,6 +57,8 @@ class Reader:
         self.closing: State | None = None
         self.container: Container | None
         self.fingerprint, self._head = start.fingerprint, start.head
+        self.met_damage = False
+        """In the last walk."""
         self._stray = ""
         if start.state is None or start.head:
             self.content = Content(file, source, 0, zipped=None)
@@ -108,16 +111,20 @@ class Reader:
         offset = self.content.offset
         return Cursor(offset, self.state if offset else None, self.fingerprint, self._head)
 
-    def stretch(self, length: int, ending: Ending = Ending.OPEN) -> Stretch:
+    def stretch(self, length: int) -> Stretch:
         """The next `length` bytes, or all that are left."""
         content = self.content
         self._fill(length)
-        if ending is Ending.OPEN and self._is_last(length) and not self.settings.live:
-            ending = Ending.FINAL
+        final = self._is_last(length) and not self.settings.live
+        ending = Ending.FINAL if final else Ending.OPEN
         data, last = content.data[:length], self._is_last(length) and not content.cut_short
         return Stretch(
             self.source, content.offset, data, self.state, ending, Tally(), self.closing, last
         )
+
+    def scanned(self, length: int, is_sound: bool) -> Stretch:
+        """The bytes up to a record boundary that a scan has found."""
+        return replace(self.stretch(length), ending=Ending.BOUNDARY, is_sound=is_sound)
 
     def _is_last(self, length: int) -> bool:
         return self.content.at_end and len(self.content.data) <= length
@@ -169,7 +176,9 @@ class Reader:
 
     def walk(self, stretch: Stretch) -> Step:
         assert self.container is not None
-        return self.container.walk(stretch, self.settings)
+        step = self.container.walk(stretch, self.settings)
+        self.met_damage = bool(stretch.tally.rejects)
+        return step
 
     def state_at_end(self) -> State:
         """Walks the rest of the file."""

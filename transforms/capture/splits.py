@@ -90,7 +90,7 @@ def _cut(want: Want, settings: ReadSettings) -> Iterator[Part]:
                     break
                 reader.advance(step)
                 room -= len(json.dumps(reader.state))
-                part = rest._replace(stop=reader.content.offset)
+                part = rest._replace(stop=reader.content.offset, is_sound=not reader.met_damage)
                 rest = rest._replace(start=reader.cursor, first=False)
                 if trailer:
                     held.append(part)

@@ -11,6 +11,8 @@ from transforms.schema.binding import bind
 from transforms.schema.envelopes import envelopes_of
 
 MAX_BYTES = 16 << 20
+MAX_TRIMMED_BYTES = 2 << 20
+"""Without comments, which is about 100,000 fields. Bound, they take 100 times the room."""
 
 
 def load_spec(options: ReadOptions) -> SchemaSpec:
@@ -38,4 +40,10 @@ def _read(path: str) -> bytes:
             f"descriptorSet {path} is over {MAX_BYTES >> 20} MiB. Compile only the files that "
             "the capture uses, without --include_source_info."
         )
-    return reflection.trimmed(data, f"descriptorSet {path}")
+    trimmed = reflection.trimmed(data, f"descriptorSet {path}")
+    if len(trimmed) > MAX_TRIMMED_BYTES:
+        raise ConfigError(
+            f"descriptorSet {path} is over {MAX_TRIMMED_BYTES >> 20} MiB without its comments. "
+            "Compile only the files that the capture uses."
+        )
+    return trimmed

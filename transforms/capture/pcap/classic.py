@@ -25,10 +25,6 @@ _LENGTHS = {order: struct.Struct(order + "8xII").unpack_from for order in "<>"}
 _SPAN_AFTER_DAMAGE = 1 << 14
 
 
-def _is_sound(captured: int, original: int) -> bool:
-    return 0 < captured <= original + SLACK and captured <= MAX_FRAME_BYTES
-
-
 class PcapRecords(Records):
     """State, from the latest file header (joined files have several): "order", "per_ms", "link"."""
 
@@ -50,7 +46,7 @@ class PcapRecords(Records):
         records, end = self._chains[order].follow(at, at + self._span)
         if not len(records):
             return Frames(), at
-        headers = gather(self.data, records, HEADERS[order])
+        headers = self._lengths.starts(records)
         count, verdict = self._lengths.take(records, headers)
         self._span = min(4 * self._span, len(self.data))
         if count < len(records):
@@ -68,7 +64,8 @@ class PcapRecords(Records):
                 return 0
             captured, original = lengths(data, at)
             end = at + RECORD_HEADER + captured
-            return end if end <= size and _is_sound(captured, original) else 0
+            sound = 0 < captured <= original + SLACK and captured <= MAX_FRAME_BYTES
+            return end if sound and end <= size else 0
 
         return Chain(measure, *self._guess(at, order))
 
@@ -94,7 +91,8 @@ class PcapRecords(Records):
             return at if len(header) < _FILE_HEADER else at + self._begin(header)
         if len(header) < RECORD_HEADER or "order" not in self.state:
             return at
-        sound = _is_sound(*_LENGTHS[self.state["order"]](header))
+        captured, original = _LENGTHS[self.state["order"]](header)
+        sound = 0 < captured <= original + SLACK and captured <= MAX_FRAME_BYTES
         return at if sound and not self._lengths.has_grown(at) else None
 
     def _begin(self, header: bytes) -> int:

@@ -7,6 +7,8 @@ wait for another. A doubted one is judged by what lies within it and by the head
 from __future__ import annotations
 
 from enum import Enum, auto
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -26,9 +28,19 @@ _LONGEST_TRAILER = 64  # Ethernet's padding and checksum, after the IP packet
 _NEAR_SECONDS = 86_400
 _NEXT_SECONDS = 30
 _SEARCHED_BYTES = 1 << 20  # at once
-# After a link header: where an IP length may be, and how many bytes before its count begins.
-# They are those of IPv4 and IPv6, with no VLAN tag, one or two.
-_IP_LENGTHS = [(at + tags, more + tags) for tags in (0, 4, 8) for at, more in ((2, 0), (4, 40))]
+_VLAN_BYTES = (0, 4, 8)
+_IPV6_HEADER = 40
+
+
+@cache
+def _record_start(order: str, link_bytes: int) -> np.dtype:
+    """A record's header, and the fields that an IP header would have after each count of tags."""
+    fields: dict[str, Any] = {name: (order + "u4", 4 * n) for n, name in enumerate(_FIELDS)}
+    for tags in _VLAN_BYTES:
+        at = RECORD_HEADER + link_bytes + tags
+        own = {"version": ("u1", at), "ipv4": (">u2", at + 2), "ipv6": (">u2", at + 4)}
+        fields |= {f"{name}+{tags}": field for name, field in own.items()}
+    return np.dtype(fields)  # type: ignore[call-overload]
 
 
 class Verdict(Enum):
@@ -45,14 +57,37 @@ class Lengths:
         self._stretch, self._state = stretch, state
         self._data = np.frombuffer(stretch.data, np.uint8)
 
+    @property
+    def _link_bytes(self) -> int:
+        return LINKS.get(self._state["link"], (None, 0))[1]
+
+    def starts(self, records: np.ndarray) -> np.ndarray:
+        """The `headers` that `take` needs. One visit to each record is most of their cost."""
+        dtype = _record_start(self._state["order"], self._link_bytes)
+        if records[-1] + dtype.itemsize <= len(self._data):
+            return binary.gather(self._data, records, dtype)
+        found = peek(self._data, records, dtype)
+        for row in np.flatnonzero(records + dtype.itemsize > len(self._data)).tolist():
+            padded = self._stretch.data[records[row] :].ljust(dtype.itemsize, b"\0")
+            found[row] = np.frombuffer(padded, dtype)[0]
+        return found
+
     def take(self, records: np.ndarray, headers: np.ndarray) -> tuple[int, Verdict]:
         """How many of these whole records in a row are sound, and the verdict on the next."""
-        count, verdict = self._first_unsound(records, headers)
-        if count and (last := self._if_joined(records, headers, count - 1)) is not Verdict.SOUND:
+        if self._stretch.is_sound:
+            return len(records), Verdict.SOUND
+        usual = self._are_usual(headers)
+        count, verdict = len(records), Verdict.SOUND
+        if not usual:
+            count, verdict = self._first_unsound(records, headers)
+        if not count:
+            return count, verdict
+        if (last := self._if_joined(records, headers, count - 1)) is not Verdict.SOUND:
             count, verdict = count - 1, last
         if count:
-            captured = headers["captured"][:count]
             self._state["seconds"] = int(headers["seconds"][count - 1])
+        if not usual:
+            captured = headers["captured"][:count]
             if len(cut := captured[captured < headers["original"][:count]]):
                 self._state["snap"] = int(cut[-1])
         return count, verdict
@@ -65,7 +100,7 @@ class Lengths:
         if ending is Ending.FINAL and find_file_header(self._stretch.data, at + 1, size):
             return True
         records = np.array([at])
-        return bool(self._doubts(records, self._headers(records))[1].any())
+        return bool(self._doubts(records, self.starts(records))[1].any())
 
     def confirmed(self, places: np.ndarray, limits: np.ndarray) -> np.ndarray:
         """At which places a record starts whose length an IP header before the limit confirms."""
@@ -84,6 +119,12 @@ class Lengths:
 
     def _headers(self, places: np.ndarray) -> np.ndarray:
         return peek(self._data, places, HEADERS[self._state["order"]])
+
+    def _are_usual(self, headers: np.ndarray) -> bool:
+        """Whether every frame is a whole IPv4 packet and no more, which is quick to see."""
+        captured = headers["captured"]
+        rest = captured - headers["ipv4+0"]
+        return not np.count_nonzero((rest ^ self._link_bytes) | (captured ^ headers["original"]))
 
     def _first_unsound(self, records: np.ndarray, headers: np.ndarray) -> tuple[int, Verdict]:
         doubted, grown = self._doubts(records, headers)
@@ -140,7 +181,7 @@ class Lengths:
         odd = (
             (ip.version > 0) | (own["captured"] < own["original"]) | ~_near(own["seconds"], before)
         )
-        odd |= own["captured"] < LINKS[self._state["link"]][1] + _SHORTEST_IP
+        odd |= own["captured"] < self._link_bytes + _SHORTEST_IP
         odd &= ~whole
         floors = np.where(whole, ip.end, starts)
         grown = self._hold_records(floors, ends, own["seconds"], odd)
@@ -154,16 +195,26 @@ class Lengths:
         """The rows left once those of a usual length are ruled out, which is nearly all."""
         if self._state["link"] not in LINKS:
             return records[:0]
-        link_bytes = LINKS[self._state["link"]][1]
         captured, original = headers["captured"], headers["original"]
         open_ = np.ones(len(records), bool)
         if len(cut := np.flatnonzero(captured < original)):
             open_[cut] = np.diff(captured[cut].astype(int), prepend=self._state.get("snap", 0)) != 0
-        rows: np.ndarray | slice = slice(None)
-        for at, more in _IP_LENGTHS:
-            stated = peek(self._data, records[rows] + (RECORD_HEADER + link_bytes + at), ">u2")
-            open_[rows] &= captured[rows] - np.uint32(link_bytes + more) != stated
-            if not len(rows := np.flatnonzero(open_)):
+        for tags in _VLAN_BYTES:
+            version, ipv4, ipv6 = (
+                headers[f"{name}+{tags}"] for name in ("version", "ipv4", "ipv6")
+            )
+            is_ipv4, is_ipv6 = version >> 4 == 4, version >> 4 == 6
+            if not (fits := open_ & (is_ipv4 | is_ipv6)).any():
+                continue
+            lengths = np.where(is_ipv4, ipv4, ipv6 + np.uint32(_IPV6_HEADER))
+            trailers = captured - lengths - (self._link_bytes + tags)  # It wraps if negative.
+            fits &= (lengths >= _SHORTEST_IP) & (trailers < RECORD_HEADER + _SHORTEST_IP)
+            if len(own := np.flatnonzero(fits & (trailers > 0))):
+                ends = records[own] + RECORD_HEADER + captured[own]
+                seconds = headers["seconds"][own]
+                fits[own] = ~self._start_as_headers(ends - trailers[own], ends, seconds)
+            open_ &= ~fits
+            if not open_.any():
                 break
         return np.flatnonzero(open_)
 
