@@ -89,6 +89,9 @@ def test_a_bad_payload_and_a_bad_line_spare_their_neighbours(file, expected):
     text = lines(PACKETS[:30]) + '{"payload": oops\n' + lines(PACKETS[30:])
     rows, (reject,), _ = nodes.read(file(text), FRAMES)
     assert rows == expected and b"oops" in reject["bytes"]
+    text = lines(PACKETS[:1]).encode().replace(b'"name"', b'"na\x81"') + lines(PACKETS).encode()
+    rows, (reject,), _ = nodes.read(file(text), FRAMES)
+    assert rows == expected and b"\x81" in reject["bytes"]
 
 
 def test_a_cut_file_keeps_what_is_whole(file, expected):

@@ -6,17 +6,19 @@ import random
 
 import pyarrow as pa
 import pytest
-from google.protobuf import json_format
+from google.protobuf import descriptor_pb2, json_format
 
 from protos.capture_pb2 import DataPacketBundle
-from protos.payloads_pb2 import FolderUploadData
+from protos.payloads_pb2 import FolderUploadData, UploadedFile
 from tests.support import captures, nodes, reading
 from tests.support.captures import START, entity, frame, packet
 from tests.support.fuzzing import mutated
 from tests.support.pdus import entity_state
 from transforms.capture import dislog, portions, reader
-from transforms.capture.protobuf import json_values, parcels
-from transforms.schema import parsing, select, wire
+from transforms.capture.protobuf import archive, json_values, parcels
+from transforms.config.reading import ReadOptions
+from transforms.core.errors import ConfigError
+from transforms.schema import descriptors, parsing, select, wire
 
 LIMIT = 70_000
 SMALL = [packet(frame(entity(f"é{n}", health=n), tick=n), START + n) for n in range(400)]
@@ -116,6 +118,31 @@ def test_a_payload_past_its_limit_is_a_reject_unless_it_is_an_upload(tmp_path, m
         assert all("limit of 1,000 bytes" in reject["reason"] for reject in rejects)
 
 
+def test_bytes_fields_have_a_limit_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(select, "MAX_PAYLOAD_BYTES", 1000)
+    monkeypatch.setattr(select, "MAX_BLOB_BYTES", 2000)
+    files = [UploadedFile(content=bytes(size)) for size in (1500, 2500)]
+    rows, rejects, _ = nodes.read(
+        captures.bundle(tmp_path / "in", map(packet, files)), "UploadedFile"
+    )
+    assert (len(rows), len(rejects)) == (1, 1)
+
+
+def test_a_descriptor_set_is_measured_without_its_comments(tmp_path, monkeypatch):
+    files = descriptor_pb2.FileDescriptorSet()
+    for file in (*DataPacket.DESCRIPTOR.file.dependencies, DataPacket.DESCRIPTOR.file):
+        file.CopyToProto(files.file.add())
+    size = files.ByteSize()
+    files.file[0].source_code_info.location.add(leading_comments="A comment.")
+    (tmp_path / "set").write_bytes(files.SerializeToString())
+    options = ReadOptions(descriptor_set=str(tmp_path / "set"))
+    monkeypatch.setattr(descriptors, "MAX_TRIMMED_BYTES", size)
+    descriptors.load_spec(options)
+    monkeypatch.setattr(descriptors, "MAX_TRIMMED_BYTES", size - 1)
+    with pytest.raises(ConfigError, match="without its comments"):
+        descriptors.load_spec(options)
+
+
 def test_a_logs_line_past_the_limit_is_a_reject(monkeypatch):
     monkeypatch.setattr(dislog, "MAX_LINE_BYTES", 1000)
     lines = [",".join(map(str, bytes(8) + entity_state() * n)) for n in (1, 9, 1)]
@@ -129,6 +156,18 @@ def test_a_large_nested_bundle_goes_on_in_portions(tmp_path, monkeypatch):
     monkeypatch.setattr(portions, "BATCH_BYTES", 1000)
     monkeypatch.setattr(portions, "_MOST_BYTES", 2000)
     assert (nodes.rows(source, "SimulationFrame"), nodes.tree(source)) == expected
+
+
+def test_an_archives_large_packet_reads_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "MAX_RECORD_BYTES", 4 * LIMIT)
+    monkeypatch.setattr(archive, "BATCH_BYTES", 1000)
+    packets = [*SMALL[:3], LARGE, LARGE, *SMALL[3:6]]
+    nodes.hydrate(captures.bundle(tmp_path / "in", packets), tmp_path / "out.avro", "DataPacket")
+    data = (tmp_path / "out.avro").read_bytes()
+    assert reading.whole(data).payloads == [p.payload.value for p in packets]
+    monkeypatch.setattr(reader, "MAX_RECORD_BYTES", LIMIT)
+    found = reading.whole(data, 4000)
+    assert (found.payloads, len(found.rejects)) == ([p.payload.value for p in SMALL[3:6]], 2)
 
 
 def test_a_large_message_is_checked_as_protobuf_would(monkeypatch):

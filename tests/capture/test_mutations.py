@@ -5,7 +5,7 @@ import pytest
 from tests.support import fuzzing
 
 
-@pytest.mark.parametrize("container", ["pcap", "pcapng", "dislog", "raw", "bundle", "gzip"])
+@pytest.mark.parametrize("container", ["pcap", "pcapng", "dislog", "raw", "bundle", "json", "gzip"])
 def test_damage_gives_only_rejects_or_a_message(container):
     chance = random.Random(container)
     sound = fuzzing.check(fuzzing.seeds(chance)[container], 0).tally.counts

@@ -5,6 +5,8 @@ import gzip
 import random
 import struct
 
+from google.protobuf import json_format
+
 from protos.capture_pb2 import DataPacketBundle
 from tests.support import captures, nodes, pdus, plain_dis
 from transforms import EntitiesConfig, HydrateConfig
@@ -47,6 +49,9 @@ def seeds(chance):
         "dislog": b"".join(base64.b64encode(bytes(8) + pdu) + b"\n" for pdu in sent),
         "raw": b"".join(sent),
         "bundle": bundle.SerializeToString(),
+        "json": "\n".join(
+            json_format.MessageToJson(p, indent=None) for p in bundle.packets
+        ).encode(),
         "gzip": gzip.compress(b"".join(sent), mtime=0),
     }
 

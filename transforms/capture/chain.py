@@ -12,17 +12,32 @@ from collections.abc import Callable
 
 import numpy as np
 
-from transforms.core.binary import find
-
 MIN_GUESS_BYTES = 1 << 14
 """In less data than this, a walk in Python is quicker."""
+
+_CACHED_PAIRS = 1 << 17
 
 NO_PLACES = np.empty(0, np.int64)
 
 
 def find_pairs(data: np.ndarray, pair: bytes, spacing: int) -> np.ndarray:
     """Where the two bytes occur. Nowhere, if that is twice in every `spacing` bytes or more."""
-    return find(data, pair, 2 * len(data) / spacing)
+    value, room = int.from_bytes(pair, "little"), 2 * len(data) / spacing
+    # As 16-bit numbers, from even places and from odd ones, each byte is compared once.
+    halves = [data[n : n + (len(data) - n) // 2 * 2].view("<u2") for n in (0, 1)]
+    hits, found = np.empty((2, _CACHED_PAIRS), bool), [NO_PLACES]
+    for start in range(0, len(halves[0]), _CACHED_PAIRS):
+        for half, own in zip(halves, hits, strict=True):
+            pairs = half[start : start + _CACHED_PAIRS]
+            np.equal(pairs, value, out=own[: len(pairs)])
+            own[len(pairs) :] = False
+        places = np.flatnonzero(hits)
+        if (room := room - len(places)) < 0:
+            return NO_PLACES
+        odd = places >= _CACHED_PAIRS
+        places = 2 * (places + start) - odd * (2 * _CACHED_PAIRS - 1)
+        found.append(np.sort(places, kind="stable"))
+    return np.concatenate(found)
 
 
 class Chain:

@@ -21,7 +21,7 @@ from transforms.schema.reflection import short_name
 _ENVELOPES = ("datapacket", "datapacketbundle")
 MAX_PAYLOAD_BYTES = 4 << 20
 """Of a message whose rows are all held at once, without its long bytes fields."""
-MAX_BLOB_BYTES = 16 << 20
+MAX_BLOB_BYTES = 8 << 20
 """Of one with those fields, unless it is an upload, whose files do not go into its rows."""
 
 # Keys of Tally.counts

@@ -46,8 +46,12 @@ class PcapRecords(Records):
         records, end = self._chains[order].follow(at, at + self._span)
         if not len(records):
             return Frames(), at
-        headers = self._lengths.starts(records)
-        count, verdict = self._lengths.take(records, headers)
+        if self.stretch.is_sound:
+            headers = gather(self.data, records, HEADERS[order])
+            count, verdict = len(records), Verdict.SOUND
+        else:
+            headers = self._lengths.starts(records)
+            count, verdict = self._lengths.take(records, headers)
         self._span = min(4 * self._span, len(self.data))
         if count < len(records):
             end, records, headers = int(records[count]), records[:count], headers[:count]

@@ -74,8 +74,6 @@ class Lengths:
 
     def take(self, records: np.ndarray, headers: np.ndarray) -> tuple[int, Verdict]:
         """How many of these whole records in a row are sound, and the verdict on the next."""
-        if self._stretch.is_sound:
-            return len(records), Verdict.SOUND
         usual = self._are_usual(headers)
         count, verdict = len(records), Verdict.SOUND
         if not usual:

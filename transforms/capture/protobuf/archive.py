@@ -6,7 +6,7 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,7 @@ from transforms.capture.protobuf import archive_format as avro
 from transforms.capture.protobuf.base import envelopes_for
 from transforms.capture.protobuf.opening import opened
 from transforms.capture.protobuf.parcels import PARCELS, changed, delivered, merged, parcels
+from transforms.core import binary
 from transforms.schema.wire import Malformed
 
 DAMAGED = "a damaged block of the archive"
@@ -221,11 +222,21 @@ def _read_one(one: Inflated, schema: str) -> pa.Table | None:
     try:
         parsed = fastavro.parse_schema(json.loads(schema))
         rows = [fastavro.schemaless_reader(stream, parsed, None) for _ in range(one.block.packets)]
-        table = pa.Table.from_pylist(rows, _ROWS)
+        table = _table_of(rows)
     except Exception:  # fastavro has no error of its own for bad bytes
         return None
     whole = not stream.read(1) and not table["type"].null_count and not table["payload"].null_count
     return table if whole else None
+
+
+def _table_of(rows: list[Any]) -> pa.Table:
+    """A large payload ends its block, and is not copied."""
+    if not rows or len(payload := rows[-1]["payload"]) <= BATCH_BYTES:
+        return pa.Table.from_pylist(rows, _ROWS)
+    last = pa.Table.from_pylist([rows[-1] | {"payload": b""}], _ROWS).drop_columns("payload")
+    column = binary.from_offsets(payload, np.array([0, len(payload)]))
+    tables = [pa.Table.from_pylist(rows[:-1], _ROWS)] if rows[:-1] else []
+    return pa.concat_tables([*tables, last.append_column(_ROWS.field("payload"), column)])
 
 
 def _reject(stretch: Stretch, block: Block) -> None:

@@ -20,8 +20,11 @@ from transforms.schema.reflection import ANY
 
 Members = dict[str, Any]
 
-# json_format lets all of these out for a value of the wrong shape.
-_REFUSALS = (json_format.Error, ValueError, TypeError, LookupError, AttributeError, OverflowError)
+# json_format lets all of these out for a value of the wrong shape, or a key that is not UTF-8.
+_REFUSALS = (
+    *(json_format.Error, ValueError, TypeError, LookupError, AttributeError, OverflowError),
+    SystemError,
+)
 _MAX_REASON = 200
 
 
