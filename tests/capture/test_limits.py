@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from google.protobuf import descriptor_pb2, json_format
 
-from protos.capture_pb2 import DataPacketBundle
+from protos.capture_pb2 import DataPacket, DataPacketBundle
 from protos.payloads_pb2 import FolderUploadData, UploadedFile
 from tests.support import captures, nodes, reading
 from tests.support.captures import START, entity, frame, packet
