@@ -101,6 +101,15 @@ def test_an_older_copy_adds_nothing_and_is_named(ring, store):
     assert held(store) == list(range(11))
 
 
+def test_a_damaged_gzip_file_is_not_taken_for_a_short_copy(ring, store):
+    write(ring / "a", range(9))
+    step(ring, store, JOURNAL)
+    (ring / "a").unlink()
+    (ring / "a.gz").write_bytes(gzip.compress(content(range(4)))[:-8] + bytes(8))
+    with pytest.raises(SimhydrateError, match="damaged gzip"):
+        step(ring, store, JOURNAL)
+
+
 def test_captures_that_begin_alike_are_both_read(ring, store):
     write(ring / "a", [0, 1, 2, 3])
     step(ring, store, JOURNAL)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fnmatch
-import glob
 import os
 import re
 import stat
@@ -157,21 +156,41 @@ def _match_glob(pattern: str) -> tuple[str, list[_Found]]:
     # The part that exists is taken literally: a folder may well be called "run [2]".
     rest = pattern.removeprefix(folder).lstrip("/")
     found: list[_Found] = []
-    visited: set[str] = set()
-    real: dict[str, str] = {}
-    for relative in sorted(glob.iglob(rest, root_dir=folder or None, recursive=True)):
-        if any(map(_is_passed_over, relative.split("/"))):
-            continue
-        path = os.path.join(folder, relative)
-        if os.path.isdir(path):
-            found += _under(path, visited)
-            continue
-        parent, name = os.path.split(path)
-        if parent not in real:
-            real[parent] = os.path.realpath(parent)
-        linked = os.path.islink(path)
-        found += _stat(path, os.path.realpath(path) if linked else os.path.join(real[parent], name))
+    _expand(folder, [part for part in rest.split("/") if part], found, set(), set())
     return folder, found
+
+
+def _expand(
+    folder: str, parts: list[str], found: list[_Found], taken: set[str], searched: set[object]
+) -> None:
+    """Adds what a glob's parts match. Unlike `glob`, it fails on a folder that cannot be listed."""
+    if not parts or parts == ["**"]:
+        found += _under(folder, taken)
+        return
+    real, (part, *rest) = os.path.realpath(folder), parts
+    if (real, len(parts)) in searched:  # Links may form a circle.
+        return
+    searched.add((real, len(parts)))
+    if part == "**":
+        _expand(folder, rest, found, taken, searched)
+    for name in _names(folder, part):
+        path = os.path.join(folder, name)
+        if os.path.isdir(path):
+            _expand(path, parts if part == "**" else rest, found, taken, searched)
+        elif not rest:
+            linked = os.path.islink(path)
+            found += _stat(path, os.path.realpath(path) if linked else os.path.join(real, name))
+
+
+def _names(folder: str, part: str) -> list[str]:
+    try:
+        if _WILDCARD.search(part):
+            names = sorted(fnmatch.filter(os.listdir(folder or "."), part))
+            return [name for name in names if not _is_passed_over(name)]
+        os.lstat(os.path.join(folder, part))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [] if _is_passed_over(part) else [part]
 
 
 def _under(folder: str, visited: set[str]) -> Iterator[_Found]:
@@ -180,18 +199,19 @@ def _under(folder: str, visited: set[str]) -> Iterator[_Found]:
         return
     visited.add(real)
     try:
-        with os.scandir(folder) as listing:
+        with os.scandir(folder or ".") as listing:
             entries = [entry for entry in listing if not _is_passed_over(entry.name)]
     except FileNotFoundError:
         return
     prefix, folders = os.path.join(real, ""), []
     for entry in entries:
+        path = os.path.join(folder, entry.name)
         if entry.is_dir():
-            folders.append(entry.path)
+            folders.append(path)
         else:
             linked = entry.is_symlink()
-            identity = os.path.realpath(entry.path) if linked else prefix + entry.name
-            yield from _stat(entry.path, identity)
+            identity = os.path.realpath(path) if linked else prefix + entry.name
+            yield from _stat(path, identity)
     for inner in sorted(folders, key=natural_key):
         yield from _under(inner, visited)
 

@@ -13,8 +13,8 @@ from transforms.capture import kinds
 from transforms.capture.batches import Part, read_parts
 from transforms.capture.container import SNIFF_BYTES, ReadSettings
 from transforms.capture.content import Content
+from transforms.capture.unreadable import check_content, unreadable
 from transforms.core import files
-from transforms.core.errors import InputChangedError, SimhydrateError
 from transforms.core.fingerprints import MARK_BYTES, Fingerprint, Prefix
 from transforms.core.sources import Cursor, Source
 
@@ -40,6 +40,7 @@ class Probe:
         with self._open() as file:
             content = Content(file, self.source, 0, zipped=None)
             content.fill(HEAD_BYTES)
+            check_content(content, self.source)
             return content.data, content.zipped, content.at_end
 
     @contextmanager
@@ -55,6 +56,7 @@ class Probe:
             content = Content(file, self.source, start, self.zipped and not stored)
             while (left := MARK_BYTES if stop is None else stop - content.offset) > 0:
                 content.fill(min(left, MARK_BYTES))
+                check_content(content, self.source)
                 if not content.data:
                     return
                 yield content.data
@@ -134,9 +136,3 @@ def probe_all(sources: Sequence[Source], settings: ReadSettings) -> list[Probe]:
         return [Probe(source, settings) for source in sources]
     with ThreadPoolExecutor(8) as pool:
         return list(pool.map(lambda source: Probe(source, settings), sources))
-
-
-def unreadable(source: Source, error: OSError) -> SimhydrateError:
-    if isinstance(error, FileNotFoundError) and source.modified_ns:
-        return InputChangedError(f"{source.path} was deleted during the run. Run again.")
-    return SimhydrateError(f"Cannot read {source.path}: {error.strerror or error}.")

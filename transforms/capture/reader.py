@@ -21,7 +21,7 @@ from transforms.capture.container import (
     bounded_reject,
 )
 from transforms.capture.content import Content
-from transforms.capture.unreadable import changed, check_as_listed
+from transforms.capture.unreadable import changed, check_as_listed, check_content
 from transforms.core import files
 from transforms.core.errors import LimitError, SimhydrateError
 from transforms.core.fingerprints import Prefix
@@ -85,16 +85,7 @@ class Reader:
 
     def _fill(self, length: int) -> None:
         self.content.fill(length)
-        self._check()
-
-    def _check(self) -> None:
-        if self.content.shortened:
-            raise changed(self.source, "shortened")
-        if damage := self.content.damage:
-            raise SimhydrateError(
-                f"{self.source.path} is a damaged gzip file ({damage}), so any of its rows may be "
-                "wrong.\nCopy it again, or take what `gunzip -c` gives if you accept that."
-            )
+        check_content(self.content, self.source)
 
     def pin(self) -> None:
         """From the file's start, makes later cursors fail on another file that takes its name."""
@@ -238,7 +229,7 @@ class Reader:
         if content.zipped:
             with suppress(*(() if self.container else (LimitError,))):
                 length = content.drain()
-            self._check()
+            check_content(self.content, self.source)
         return bounded_reject(self.source, offset, reason, kept, length)
 
     def _cut_short(self) -> str:

@@ -6,6 +6,7 @@ import errno
 import os
 from typing import BinaryIO
 
+from transforms.capture.content import Content
 from transforms.core.errors import InputChangedError, SimhydrateError
 from transforms.core.files import is_url
 from transforms.core.sources import Source
@@ -43,3 +44,14 @@ def check_as_listed(file: BinaryIO, source: Source) -> None:
         raise changed(source, "shortened")
     if status.st_size == source.size > 0 and status.st_mtime_ns != source.modified_ns:
         raise changed(source, "replaced or rewritten")
+
+
+def check_content(content: Content, source: Source) -> None:
+    """Raises if the bytes that have been read so far show that the file cannot be relied on."""
+    if content.shortened:
+        raise changed(source, "shortened")
+    if content.damage:
+        raise SimhydrateError(
+            f"{source.path} is a damaged gzip file ({content.damage}), so any of its rows may be "
+            "wrong.\nCopy it again, or take what `gunzip -c` gives if you accept that."
+        )

@@ -171,7 +171,7 @@ def _in_range(capture: Capture, settings: ReadSettings) -> bool:
         for split in splits.scan(group, settings):
             for batch in splits.read(split, BatchHead(schema=settings.schema), settings):
                 times = batch.packets["timestamp_ms"].to_numpy()
-                if ((times >= low) & (times < high)).any():
+                if ((times >= low) & (times < high)).any() or batch.tally().errors:
                     return True
                 any_packet |= bool(len(times))
     return not any_packet

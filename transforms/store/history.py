@@ -17,10 +17,11 @@ from pydantic import BaseModel, ValidationError
 
 from transforms.capture.container import ReadSettings
 from transforms.capture.listing import numbered, parse_input
-from transforms.capture.probes import Probe, probe_all, unreadable
+from transforms.capture.probes import Probe, probe_all
+from transforms.capture.unreadable import changed, unreadable
 from transforms.config.outputs import hidden_beside
 from transforms.core import files
-from transforms.core.errors import InputChangedError, SimhydrateError
+from transforms.core.errors import SimhydrateError
 from transforms.core.scratch import Scratch, Span
 from transforms.core.sources import Source
 from transforms.store import runs
@@ -106,7 +107,12 @@ class History:
 
     def _source(self, copy: _Copy) -> Source:
         path = os.path.join(self._folder, copy.file)
-        return Source(path, copy.size, 0, copy.parent, 0, 0, False, copy.name)
+        if (found := self._disk.stat(path)) is None or found[0] != copy.size:
+            raise StoreError(
+                f"{path}, a copy of the input, is missing or damaged. Restore it, or start over "
+                "with --reprocess --discard_missing."
+            )
+        return Source(path, *found, copy.parent, 0, 0, False, copy.name)
 
     def _add(self, index: _Index, old: _Index, version: str | None, new: dict[str, Probe]) -> None:
         if not new and index == old:
@@ -142,7 +148,7 @@ class History:
         except FileNotFoundError as error:
             raise unreadable(source, error) from error
         except SimhydrateError as error:
-            raise InputChangedError(f"{source.path} was replaced during the run.") from error
+            raise changed(source, "shortened") from error
         staged = self._disk.stage([whole], scratch)
         self._disk.place(staged, os.path.join(self._folder, file), "", durable=True)
         facts: dict[str, Any] = {"name": name_of(source), "parent": source.parent}
