@@ -46,7 +46,7 @@ def csv_body(*arguments):
 
 
 def to_csv(table, raw_text=False):
-    columns = {leaf.name: leaf.values for leaf in flatten.leaves(table)}
+    columns = flatten.columns(flatten.leaves(table), len(table))
     header = list(columns)
     body = csv_body(columns, len(table), header, raw_text)
     return csv_text.header_line(header, raw_text) + body
@@ -109,5 +109,5 @@ def test_widening_equals_writing_the_wider_rows(texts, step, extra):
 
 def test_too_many_columns_are_refused():
     maps = pa.array([[(str(n), 0)] for n in range(10_001)], pa.map_(pa.string(), pa.int8()))
-    with pytest.raises(LimitError, match="10,000 columns"):
+    with pytest.raises(LimitError, match="10,001 columns, and the limit is 10,000"):
         flatten.leaves(pa.table({"m": maps}))

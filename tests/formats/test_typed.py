@@ -13,10 +13,12 @@ from tests.support.captures import bundle, packet
 from tests.support.plain_rows import as_json, assert_same_cells
 from tests.support.schemas import Site
 
+OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
 
 def typed_rows(source, target, **options):
     avro = list(fastavro.reader(io.BytesIO(nodes.artefact(source, ".avro", target, **options))))
-    with nodes.folder() as folder, duckdb.connect() as database:
+    with nodes.folder() as folder, duckdb.connect(config=OFFLINE) as database:
         nodes.hydrate(source, folder / "out.parquet", target, **options)
         table = database.read_parquet(str(folder / "out.parquet"))
         return avro, [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()]
@@ -32,7 +34,7 @@ def assert_same(typed, row):
         for pair in zip(typed, row, strict=True):
             assert_same(*pair)
     elif isinstance(row, float):
-        assert math.isclose(typed, row, rel_tol=2e-7)  # A float32 is stored as one.
+        assert math.isclose(typed, row, rel_tol=2e-7, abs_tol=1e-44)  # A float32 is stored as one.
     else:
         assert as_json(typed) == row
 

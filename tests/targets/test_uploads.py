@@ -6,6 +6,7 @@ from protos.payloads_pb2 import FolderUploadData
 from tests.support import nodes
 from tests.support.captures import bundle, packet
 from transforms import SimhydrateError
+from transforms.uploads import parsing, records, times
 
 CLEAN = "timestamp,heart_rate,badge\n2026-03-14T09:00:00,71.5,007\n2026-03-14T09:00:02,72.25,008\n"
 EXPECTED = [
@@ -73,3 +74,43 @@ def test_a_file_that_cannot_be_read_is_a_reject():
     broken = 'time,x\n1,"open\n2,b\n'
     rows, (reject,), _ = read({"a.csv": CLEAN, "b.csv": broken})
     assert (rows, reject["bytes"]) == (EXPECTED, broken.encode())
+
+
+def test_bin_holds_each_uploads_own_bytes(tmp_path):
+    upload = FolderUploadData(files=[{"relative_path": "a.png", "content": b"\x89PNG"}])
+    source, own = bundle(tmp_path / "in", [packet(upload)] * 2), upload.SerializeToString()
+    assert nodes.artefact(source, ".bin", "FolderUploadData") == (bytes([len(own)]) + own) * 2
+
+
+def test_what_the_last_rows_show_holds_for_the_first(monkeypatch):
+    """A file is read a block at a time."""
+    for module in (parsing, times):
+        monkeypatch.setattr(module, "BLOCK_ROWS", 400)
+    monkeypatch.setattr(records, "_UNPACKED_BYTES", 1)
+    dated = "date;x;y\n" + "03/04/2026;1,234;1,5\n" * 1100 + "03/13/2026;0,5;a,b\n"
+    rows = read({"a.csv": dated})[0]
+    assert list(rows[0].values()) == ["a.csv", "2026-03-04", "1.234", "1,5"]
+    clock = "time,n\n" + "".join(f"{n // 20 % 24}:{n % 20:02},{n}\n" for n in range(1300))
+    assert [row["n"] for row in read({"a.csv": clock})[0]] == list(map(str, range(1300)))
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        ("time" + ",x" * 2000 + "\n1\n", "has 2,001 columns, and the limit is 2,000. Split"),
+        ("time,x\n1" + "," * 50_000, "has 50,001 columns, and the limit is 2,000. Split"),
+        ("time,x\n1," + "a" * 2_000_000, "2,000,002 bytes in one row, and the limit is 2,000,000"),
+        ("time\n" + "1\n" * 8_000_001, "8,000,001 lines below its header, and the limit is 8,0"),
+        ("time" + ",x" * 1999 + "\n1" * 39_999, "80,000,000 cells (lines times columns), and"),
+    ],
+    ids=["header", "row", "row bytes", "lines", "cells"],
+)
+def test_a_file_past_a_limit_is_a_reject_that_names_it(content, reason):
+    rows, (reject,), _ = read({"a.csv": CLEAN, "b.csv": content})
+    assert rows == EXPECTED and reason in reject["reason"]
+
+
+def test_a_cell_may_hold_more_commas_than_there_may_be_columns():
+    vector = "1," * 3000
+    assert read({"a.tsv": f"time\tx\n1\t{vector}\n"})[0][0]["x"] == vector
+    assert read({"a.csv": f'time,x\n1,"{vector}"\n'})[0][0]["x"] == vector

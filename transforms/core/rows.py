@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,9 +18,12 @@ SPARSE = {b"simhydrate.sparse": b"true"}
 RAW_JSON = {b"simhydrate.json": b"true"}
 """Metadata of a text field that holds JSON, which JSON output embeds as it is."""
 
+NO_FIELDS = {b"simhydrate.no_fields": b"true"}
+"""Metadata of a RAW_JSON field whose message has no fields, so that its value is always `{}`."""
+
 
 def marked(field: pa.Field, mark: dict[bytes, bytes]) -> bool:
-    """Whether the field has SPARSE or RAW_JSON. It may have both: `SPARSE | RAW_JSON`."""
+    """Whether the field has one of the marks above. It may have several: `SPARSE | RAW_JSON`."""
     return mark.items() <= (field.metadata or {}).items()
 
 
@@ -55,6 +58,23 @@ class Rows:
     def record_of(self, position: int) -> int:
         return position if self.records is None else int(self.records[position])
 
+    def portions(self, step: int) -> Iterator[Rows]:
+        """The shapes of `step` rows at a time, with positions that start from 0 in each."""
+        for start in range(0, len(self), step):
+            shapes = []
+            for shape in self.shapes:
+                low, high = np.searchsorted(shape.positions, [start, start + step])
+                if low < high:
+                    positions = shape.positions[low:high] - start
+                    shapes.append(Shape(shape.table[low:high], positions, shape.name))
+            yield Rows(shapes)
+
+    def order(self) -> np.ndarray:
+        """By position, where a row stands when the shapes are laid end to end."""
+        order = np.empty(len(self), np.uint32)
+        order[np.concatenate([shape.positions for shape in self.shapes])] = np.arange(len(self))
+        return order
+
     @staticmethod
     def of(table: pa.Table, records: np.ndarray | None = None) -> Rows:
         return Rows([Shape(table, np.arange(table.num_rows))], records)
@@ -84,6 +104,26 @@ class Target(ABC):
     def rows(self, records: pa.Table, first: int) -> Rows:
         """Decodes records, of which `first` went before these in the artefact."""
 
+    @abstractmethod
+    def schema(self, table: str = "") -> pa.Schema:
+        """The typed columns of all rows, or of those whose shape has the name `table`.
+
+        It follows from the configuration and the protobuf schema, and needs no data. Only uploads
+        bring columns of their own, which the target has after `knowing`.
+        """
+
+    def typed_rows(self, records: pa.Table, first: int) -> Rows:
+        """Like `rows`, in the form that formats.typed.merge puts under `schema`."""
+        return self.rows(records, first)
+
+    def unpack(self, selected: pa.Table) -> Iterator[pa.Table]:
+        """What `select` gave, as one or more tables of records, each small enough to sort."""
+        yield selected
+
+    def least_row_bytes(self) -> int:
+        """About how much memory the rows of even an empty record take, where that may be much."""
+        return 1
+
     def survey(self, records: pa.Table) -> Rows:
         """Like `rows`, but only the columns, list lengths and nulls inside lists must be right.
 
@@ -91,8 +131,8 @@ class Target(ABC):
         """
         return self.rows(records, 0)
 
-    def names(self, records: pa.Table) -> list[str]:
-        """What `rows` of any records must know of these, such as the names of their columns."""
+    def names(self, selected: pa.Table) -> list[str]:
+        """What `rows` of any records must know of what `select` gave, such as its columns."""
         return []
 
     def knowing(self, names: list[str]) -> Target:

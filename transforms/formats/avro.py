@@ -19,12 +19,12 @@ import fastavro
 import numpy as np
 import pyarrow as pa
 
+from transforms.core import binary
 from transforms.formats import avro_rows
 
 BLOCK_BYTES = 1 << 20
 """A block ends with the row that takes it to this size, before compression."""
 
-_ROWS_AT_ONCE = 16_384
 _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_]")
 _PRIMITIVES = {
     pa.bool_(): "boolean",
@@ -38,15 +38,14 @@ _PRIMITIVES = {
 } | dict.fromkeys([pa.int8(), pa.uint8(), pa.int16(), pa.uint16(), pa.int32()], "int")
 
 
-def write(schema: pa.Schema, tables: Iterable[pa.Table], stream: BinaryIO) -> None:
-    """Writes tables that have `schema`, from typed.unify. How they are cut changes no byte."""
+def write(schema: pa.Schema, encoded: Iterable[pa.Array], stream: BinaryIO) -> None:
+    """Writes rows that avro_rows.encode made under `schema`. How they are cut changes no byte."""
     declared = _record(schema, "Row", set())
     sync = hashlib.sha256(json.dumps(declared).encode()).digest()[:16]
     header = io.BytesIO()
     fastavro.writer(header, declared, [], codec="deflate", sync_marker=sync)
     stream.write(header.getvalue())
-    batches = (batch for table in tables for batch in table.to_batches(_ROWS_AT_ONCE))
-    for count, block in _blocks(avro_rows.encode(batch) for batch in batches if len(batch)):
+    for count, block in _blocks(map(binary.buffers, encoded)):
         packed = zlib.compress(block, level=1, wbits=-15)
         sizes = avro_rows.longs(np.array([count, len(packed)])).to_pylist()
         stream.write(b"".join([*sizes, packed, sync]))

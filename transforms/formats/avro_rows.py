@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.core import binary
-from transforms.formats import json_text
+from transforms.core.rows import Rows
+from transforms.formats import json_text, typed
 
 Part: TypeAlias = bytes | pa.Array
 """What every row has next, or what each has."""
@@ -21,9 +22,14 @@ _END_OF_ITEMS = b"\x00"
 _UINT64_HEAD = b"\x12\x00"  # a decimal of nine bytes, whose first keeps the sign positive
 
 
-def encode(batch: pa.RecordBatch) -> tuple[np.ndarray, np.ndarray]:
-    """The rows' bytes, and their n + 1 offsets."""
-    return binary.buffers(_join(_members(batch.columns), len(batch)))
+def encode(rows: Rows, schema: pa.Schema) -> pa.Array:
+    """Each row's bytes, in position order.
+
+    A shape is encoded by itself, since the fields that it lacks are then one run of constants.
+    """
+    tables = (typed.concat([shape.table], schema) for shape in rows.shapes)
+    encoded = [_join(_members(map(binary.whole, t.columns)), len(t)) for t in tables]
+    return pa.concat_arrays(encoded).take(rows.order()) if len(encoded) > 1 else encoded[0]
 
 
 def longs(values: np.ndarray) -> pa.Array:

@@ -47,7 +47,7 @@ def write(
             same.clear()
 
     for name in header or [""]:
-        cell = _cells(columns[name], raw_text) if name in columns else ""
+        cell = column_cells(columns[name], raw_text) if name in columns else ""
         if isinstance(cell, str):
             same.append(cell)
         else:
@@ -87,7 +87,7 @@ def widen(chunks: Iterable[bytes], extra: int) -> Iterator[bytes]:
     yield rest
 
 
-def _cells(array: pa.Array, raw_text: bool) -> pl.Series | str:
+def column_cells(array: pa.Array, raw_text: bool) -> pl.Series | str:
     """A column ready to be written as it is, or the one cell that all its rows have."""
     kind = array.type
     if array.null_count == len(array):

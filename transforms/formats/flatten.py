@@ -1,8 +1,12 @@
-"""Nested columns to flat ones with dotted names."""
+"""Nested columns to flat ones with dotted names.
+
+Whether a list or map gets columns depends on its row alone, so a row's cells are the same however
+the input is cut, and whichever run writes it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +20,11 @@ from transforms.formats import json_text
 
 MAX_ITEMS = 16
 """A longer list or map stays in one JSON cell."""
+MAX_ROW_CELLS = 256
+"""A row's lists and maps are opened only to the depth at which they fill no more cells together."""
 MAX_COLUMNS = 10_000
+
+_ANY_DEPTH = 1000
 
 
 class Leaf(NamedTuple):
@@ -24,55 +32,147 @@ class Leaf(NamedTuple):
     values: pa.Array
     always: bool
     """Whether every row has this column. If not, only the rows where it is not null do."""
+    rows: np.ndarray | None = None
+    """Ascending: the row of each value. None where there is a value for every row."""
 
     def first_row(self) -> int:
-        return 0 if self.always else pc.index(self.values.is_valid(), True).as_py()
+        if self.always:
+            return 0
+        first = pc.index(self.values.is_valid(), True).as_py() if self.values.null_count else 0
+        return first if self.rows is None else int(self.rows[first])
+
+    def part(self, key: object, values: pa.Array, places: np.ndarray) -> Leaf:
+        """What some of these values hold under a key. `places` says which of them."""
+        name = self.name if key is None else f"{self.name}.{key}"
+        if len(places) == len(self.values):
+            return Leaf(name, values, False, self.rows)
+        return Leaf(name, values, False, places if self.rows is None else self.rows[places])
+
+    def is_absent(self) -> bool:
+        return not self.always and self.values.null_count == len(self.values)
 
 
-def leaves(table: pa.Table) -> list[Leaf]:
-    """The columns that any row has, in the order in which each row has them."""
-    found: list[Leaf] = []
-    for field, column in zip(table.schema, table.columns, strict=True):
-        for leaf in _leaves(field.name, binary.whole(column), not marked(field, SPARSE)):
-            found.append(leaf)
-            check_width(len(found))
+def leaves(table: pa.Table, include: Sequence[str] = ()) -> list[Leaf]:
+    """The columns that any row has, in the order in which each row has them.
+
+    `include` keeps only those that equal one of its entries, or start with it and a dot. An item
+    that an entry names by its index gets columns however long its list is.
+    """
+    prefixes = tuple(f"{entry}." for entry in include) or ("",)
+    tops = [
+        top
+        for field, column in zip(table.schema, table.columns, strict=True)
+        for top in _included(
+            Leaf(field.name, binary.whole(column), not marked(field, SPARSE)), prefixes
+        )
+    ]
+    depths = _open_depths([top for top in tops if pa.types.is_nested(top.values.type)], len(table))
+    found = [leaf for top in tops for leaf in _leaves(top, depths)]
+    check_width(len(found))
     return found
 
 
 def check_width(columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise LimitError(
-            f"The CSV would have over {MAX_COLUMNS:,} columns. Narrow it with --csv_include or "
-            "--include_pdu_types, or write .ndjson or .parquet."
+            f"The CSV would have at least {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Write .json or .parquet, or narrow PDUs with --csv_include or --include_pdu_types."
         )
 
 
-def _leaves(name: str, array: pa.Array, always: bool) -> Iterator[Leaf]:
-    kind = array.type
-    if not always and array.null_count == len(array):
+def _included(node: Leaf, prefixes: tuple[str, ...]) -> Iterator[Leaf]:
+    """The wanted single values, and the wanted lists and maps that lie in no other wanted one."""
+    stem = f"{node.name}."
+    if node.is_absent():
         return
-    if pa.types.is_struct(kind):
-        for field, child in zip(kind, array.flatten(), strict=True):
-            yield from _leaves(f"{name}.{field.name}", child, always and not marked(field, SPARSE))
-    elif pa.types.is_nested(kind):
-        yield from _collection(name, array)
-    else:
-        yield Leaf(name, array, always)
+    if pa.types.is_struct(node.values.type):
+        for member in _members(node):
+            yield from _included(member, prefixes)
+    elif stem.startswith(prefixes):
+        yield node
+    elif keys := {p[len(stem) :].partition(".")[0] for p in prefixes if p.startswith(stem)}:
+        items, counts = json_text.list_items(node.values)
+        indexes = sorted(int(key) for key in keys if int(key) < counts.max(initial=0))
+        for item in _items(node, items, counts, indexes, np.ones(len(counts), bool)):
+            yield from _included(item, prefixes)
 
 
-def _collection(name: str, array: pa.Array) -> Iterator[Leaf]:
+def _open_depths(collections: list[Leaf], length: int) -> np.ndarray:
+    """For each row, how many levels of lists and maps get columns. Those below stay whole."""
+
+    def fits(depth: int) -> np.ndarray:
+        cells = np.zeros(length, np.int64)
+        for _, values, _, rows in collections:
+            cells[slice(None) if rows is None else rows] += _cell_counts(values, depth)
+        return cells <= MAX_ROW_CELLS
+
+    wide = ~fits(_ANY_DEPTH)
+    depths, depth = np.where(wide, 0, _ANY_DEPTH), 1
+    while wide.any():
+        wide &= fits(depth)
+        depths[wide], depth = depth, depth + 1
+    return depths
+
+
+def _cell_counts(array: pa.Array, depth: int) -> np.ndarray | int:
+    """How many cells each value fills with so many levels of lists and maps opened."""
+    if array.null_count == len(array):
+        return 0
+    if pa.types.is_struct(array.type):
+        return sum((_cell_counts(member, depth) for member in array.flatten()), 0)
+    if not pa.types.is_nested(array.type):
+        return array.is_valid().to_numpy(zero_copy_only=False) if array.null_count else 1
     items, counts = json_text.list_items(array)
-    long = counts > MAX_ITEMS
-    if long.any():
-        texts = json_text.values(array.filter(long))
-        yield Leaf(name, texts.take(pa.array(np.cumsum(long) - 1, mask=~long)), False)
-    if pa.types.is_map(array.type):
-        yield from _entries(name, items, counts, long)
+    if not depth:
+        return counts > 0
+    each = _cell_counts(items.field(1) if pa.types.is_map(array.type) else items, depth - 1)
+    totals = np.concatenate(([0], np.cumsum(np.broadcast_to(each, len(items)))))
+    return np.where(counts > MAX_ITEMS, 1, np.diff(totals[np.cumsum(counts)], prepend=0))
+
+
+def _leaves(node: Leaf, depths: np.ndarray, level: int = 0) -> Iterator[Leaf]:
+    """`level` counts the lists and maps that were opened to reach the node."""
+    if node.is_absent():
         return
+    if pa.types.is_struct(node.values.type):
+        parts = _members(node)
+    elif pa.types.is_nested(node.values.type):
+        closed = (depths if node.rows is None else depths[node.rows]) <= level
+        parts, level = _collection(node, closed), level + 1
+    else:
+        yield node
+        return
+    found = (leaf for part in parts for leaf in _leaves(part, depths, level))
+    for count, leaf in enumerate(found, 1):
+        check_width(count)
+        yield leaf
+
+
+def _members(node: Leaf) -> Iterator[Leaf]:
+    for field, child in zip(node.values.type, node.values.flatten(), strict=True):
+        always = node.always and not marked(field, SPARSE)
+        yield Leaf(f"{node.name}.{field.name}", child, always, node.rows)
+
+
+def _collection(node: Leaf, closed: np.ndarray) -> Iterator[Leaf]:
+    """The JSON cell of the lists or maps that stay whole, and then the others' items."""
+    items, counts = json_text.list_items(node.values)
+    whole = counts > np.where(closed, 0, MAX_ITEMS)
+    if whole.any():
+        yield node.part(None, json_text.values(node.values.filter(whole)), np.flatnonzero(whole))
+    if pa.types.is_map(node.values.type):
+        yield from _entries(node, items, counts, whole)
+    else:
+        yield from _items(node, items, counts, range(counts[~whole].max(initial=0)), ~whole)
+
+
+def _items(
+    node: Leaf, items: pa.Array, counts: np.ndarray, indexes: Sequence[int], among: np.ndarray
+) -> Iterator[Leaf]:
     starts, items = np.cumsum(counts) - counts, _without_nulls(items)
-    for n in range(counts[~long].max(initial=0)):
-        nth = pc.take(items, pa.array(starts + n, mask=long | (counts <= n)), boundscheck=False)
-        yield from _leaves(f"{name}.{n}", nth, False)
+    for n in indexes:
+        having = np.flatnonzero(among & (counts > n))
+        yield node.part(n, pc.take(items, starts[having] + n, boundscheck=False), having)
 
 
 def _without_nulls(items: pa.Array) -> pa.Array:
@@ -88,16 +188,26 @@ def _without_nulls(items: pa.Array) -> pa.Array:
     return pa.StructArray.from_arrays(children, fields=fields, mask=mask)
 
 
-def _entries(name: str, items: pa.Array, counts: np.ndarray, long: np.ndarray) -> Iterator[Leaf]:
-    """A column for each key of the maps that are not long."""
-    rows = np.repeat(np.arange(len(counts)), counts)
-    keys, entries = items.filter(~long[rows]).flatten()
-    rows = rows[~long[rows]]
+def _entries(node: Leaf, items: pa.Array, counts: np.ndarray, whole: np.ndarray) -> Iterator[Leaf]:
+    """The values of each key of the maps that do not stay whole."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    keys, entries = items.filter(~whole[owners]).flatten()
+    owners = owners[~whole[owners]]
     coded = keys.cast(pa.string()).dictionary_encode()
     check_width(len(coded.dictionary))
     codes = coded.indices.to_numpy()
+    by_code = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     for key, code in sorted((key, n) for n, key in enumerate(coded.dictionary.to_pylist())):
-        found = np.flatnonzero(codes == code)
-        places = np.full(len(counts), -1)
-        places[rows[found]] = found
-        yield from _leaves(f"{name}.{key}", entries.take(pa.array(places, mask=places < 0)), False)
+        yield node.part(key, entries.take(by_code[code]), owners[by_code[code]])
+
+
+def columns(found: Sequence[Leaf], length: int) -> dict[str, pa.Array]:
+    """By name, each leaf with a value or a null for every row."""
+    spread, rows, index = {}, None, None
+    for leaf in found:
+        if leaf.rows is not None and leaf.rows is not rows:
+            rows, places = leaf.rows, np.full(length, -1, np.int32)
+            places[rows] = np.arange(len(rows))
+            index = pa.array(places, mask=places < 0)
+        spread[leaf.name] = leaf.values if leaf.rows is None else leaf.values.take(index)
+    return spread

@@ -10,48 +10,61 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from transforms.formats import json_text
+from transforms.core import binary
+from transforms.formats import json_text, schemas, typed
 
-GROUP_BYTES = 48 << 20
-"""A row group ends with the row that takes it to about this size in memory."""
+GROUP_ROWS = 1 << 17
+GROUP_FIXED_BYTES = 96 << 20
+"""A row group has fewer rows if they would take more than this in memory with every column used."""
+GROUP_BYTES = 32 << 20
+"""It also ends with the row that takes its text, bytes and list items to this size."""
 
 
 def write(schema: pa.Schema, tables: Iterable[pa.Table], stream: BinaryIO) -> None:
-    """Writes tables that have `schema`, from typed.unify. How they are cut changes no byte."""
+    """Writes tables from typed.merge, compacted or not. How they are cut changes no byte."""
     with pq.ParquetWriter(stream, schema, compression="snappy", store_schema=False) as writer:
-        for group in _groups(batch for table in tables for batch in table.to_batches()):
+        for group in _groups(tables, schema):
             # Pages end where chunks do, so a group has to be one chunk.
-            writer.write_batch(pa.concat_batches(group), row_group_size=GROUP_BYTES)
+            writer.write_table(typed.concat(group, schema), row_group_size=GROUP_ROWS)
+            group.clear()
 
 
-def _groups(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
-    group: list[pa.RecordBatch] = []
-    size = 0
-    for batch in batches:
-        sizes = sum(map(_sizes, batch.columns), np.ones(len(batch), np.int64))
+def _groups(tables: Iterable[pa.Table], schema: pa.Schema) -> Iterator[list[pa.Table]]:
+    most = min(GROUP_ROWS, GROUP_FIXED_BYTES // _fixed_bytes(schema) + 1)
+    group: list[pa.Table] = []
+    size = rows = 0
+    for table in tables:
+        sizes = sum(map(_varying_bytes, table.columns), np.zeros(len(table), np.int64))
         offsets = np.concatenate(([0], np.cumsum(sizes)))
         start = 0
-        while start < len(batch):
+        while start < len(table):
             full = offsets[start] + GROUP_BYTES - size
-            stop = min(int(np.searchsorted(offsets, full)), len(batch))
-            group.append(batch.slice(start, stop - start))
-            size, start = size + offsets[stop] - offsets[start], stop
-            if size >= GROUP_BYTES:
+            stop = min(int(np.searchsorted(offsets, full)), len(table), start + most - rows)
+            group.append(table.slice(start, stop - start))
+            size, rows, start = size + offsets[stop] - offsets[start], rows + stop - start, stop
+            if size >= GROUP_BYTES or rows == most:
                 yield group
-                group, size = [], 0
+                group, size, rows = [], 0, 0
     if group:
         yield group
 
 
-def _sizes(array: pa.Array) -> np.ndarray | int:
-    """About how much memory each value takes. It depends on the value alone."""
-    kind = array.type
+def _fixed_bytes(fields: Iterable[pa.Field]) -> int:
+    """The memory that a row takes even where it is null."""
+    kinds = (field.type for field in schemas.leaf_fields(fields, in_lists=False))
+    return sum(max(kind.bit_width // 8, 1) if pa.types.is_primitive(kind) else 4 for kind in kinds)
+
+
+def _varying_bytes(column: pa.Array | pa.ChunkedArray) -> np.ndarray | int:
+    """About how much more each value takes. It depends on the value alone, and a null has none."""
+    array, kind = binary.whole(column), column.type
+    if array.null_count == len(array) or pa.types.is_primitive(kind):
+        return 0
     if pa.types.is_struct(kind):
-        return sum(map(_sizes, array.flatten()), 0)
-    if pa.types.is_nested(kind):
-        items, counts = json_text.list_items(array)
-        totals = np.concatenate(([0], np.cumsum(np.broadcast_to(_sizes(items), len(items)))))
-        return 4 + np.diff(totals[np.cumsum(counts)], prepend=0)
-    if kind in (pa.string(), pa.binary()):
-        return 4 + pc.binary_length(array).fill_null(0).to_numpy().astype(np.int64)
-    return max(kind.bit_width // 8, 1)
+        return sum(map(_varying_bytes, array.flatten()), 0)
+    if not pa.types.is_nested(kind):
+        return pc.binary_length(array).fill_null(0).to_numpy().astype(np.int64)
+    items, counts = json_text.list_items(array)
+    each = _varying_bytes(items) + _fixed_bytes([kind.field(0)])
+    totals = np.concatenate(([0], np.cumsum(np.broadcast_to(each, len(items)))))
+    return np.diff(totals[np.cumsum(counts)], prepend=0)

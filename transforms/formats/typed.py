@@ -1,8 +1,12 @@
-"""Rows of many shapes to one typed table, for Avro and Parquet."""
+"""Rows of many shapes under one typed schema.
+
+A schema has a place for all that could occur, and most rows use little of it. The columns that no
+row uses share one buffer of nulls, so they cost neither time nor memory.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -10,94 +14,107 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.core import binary
-from transforms.core.rows import RAW_JSON, SPARSE, Rows, marked
+from transforms.core.rows import RAW_JSON, Rows, marked
 from transforms.formats import json_text
 
-_EXACT_IN_DOUBLE_BITS = 53
-
-
-def unify(schemas: Sequence[pa.Schema]) -> pa.Schema:
-    """The schema that holds the rows of all, with fields matched by name at every depth.
-
-    Numbers widen. A field whose types have none in common that is exact becomes JSON text.
-    """
-    return pa.schema(_unify_members(schemas))
+Sources = dict[int, tuple[pa.Field, pa.Array]]
+"""One column's values, by the number of each table that has any."""
 
 
 def merge(rows: Rows, schema: pa.Schema) -> pa.Table:
-    """The rows in position order, under a schema that `unify` made from theirs."""
-    shapes = [shape for shape in rows.shapes if len(shape.table)]
-    if not shapes:
-        return schema.empty_table()
-    order = np.empty(len(rows), np.int64)
-    order[np.concatenate([shape.positions for shape in shapes])] = np.arange(len(rows))
-    columns = []
-    for field in schema:
-        parts = [_column(shape.table, field) for shape in shapes]
-        columns.append(parts[0] if len(parts) == 1 else pa.concat_arrays(parts).take(order))
-    return pa.Table.from_arrays(columns, schema=schema)
+    """The rows in position order, under their target's schema."""
+    tables = [shape.table for shape in rows.shapes]
+    return _Merge([shape.positions for shape in rows.shapes]).table(tables, schema)
 
 
-def _unify_members(groups: Iterable[Iterable[pa.Field]]) -> list[pa.Field]:
-    named: dict[str, list[pa.Field]] = {}
-    for group in groups:
-        for field in group:
-            named.setdefault(field.name, []).append(field)
-    # Which sparse fields a batch has depends on how the input was cut, so their order must not.
-    sparse = sorted(n for n, fields in named.items() if all(marked(f, SPARSE) for f in fields))
-    dense = [name for name in named if name not in sparse]
-    return [_unify(name, named[name]) for name in dense + sparse]
+def concat(tables: Sequence[pa.Table], schema: pa.Schema) -> pa.Table:
+    """The tables end to end in one chunk, under a schema that has a place for all their values."""
+    ends = np.cumsum([len(table) for table in tables])
+    positions = [np.arange(end - len(table), end) for table, end in zip(tables, ends, strict=True)]
+    return _Merge(positions).table(tables, schema)
 
 
-def _unify(name: str, fields: list[pa.Field]) -> pa.Field:
-    kinds = [field.type for field in fields if not pa.types.is_null(field.type)]
-    kind = None if any(marked(field, RAW_JSON) for field in fields) else _common_type(kinds)
-    return pa.field(name, pa.string(), metadata=RAW_JSON) if kind is None else pa.field(name, kind)
+def compact(table: pa.Table) -> pa.Table:
+    """The table less the fields that are null throughout, which `concat` puts back."""
+    return pa.Table.from_struct_array(_compact(binary.whole(table.to_struct_array())))
 
 
-def _common_type(kinds: list[pa.DataType]) -> pa.DataType | None:
-    if all(map(_is_text, kinds)):
-        return pa.string()
-    if all(map(json_text.is_binary, kinds)):
-        return pa.binary()
-    if all(map(pa.types.is_boolean, kinds)):
-        return pa.bool_()
-    if all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds):
-        return _common_number(kinds)
-    if all(map(pa.types.is_struct, kinds)):
-        members = _unify_members(kinds)
-        return pa.struct(members) if members else None  # Parquet has no group without fields.
-    if all(map(pa.types.is_map, kinds)):
-        return pa.map_(pa.string(), _unify("value", [kind.item_field for kind in kinds]))
-    if all(map(_is_list, kinds)):
-        return pa.list_(_unify("item", [kind.value_field for kind in kinds]))
-    return None
+def _compact(array: pa.Array) -> pa.Array:
+    if not pa.types.is_struct(array.type):
+        return array
+    members = [(field, array.field(n)) for n, field in enumerate(array.type)]
+    # A struct needs one field, to have a length.
+    used = [pair for pair in members if pair[1].null_count < len(array)] or members[:1]
+    columns = [_compact(values) for _, values in used]
+    fields = [field.with_type(c.type) for (field, _), c in zip(used, columns, strict=True)]
+    mask = array.is_null() if array.null_count else None
+    return pa.StructArray.from_arrays(columns, fields=fields, mask=mask)
 
 
-def _common_number(kinds: list[pa.DataType]) -> pa.DataType | None:
-    widest = np.result_type(*(pa.array([], kind).to_numpy().dtype for kind in kinds))
-    integer_bits = max((k.bit_width for k in kinds if pa.types.is_integer(k)), default=0)
-    exact = widest.kind != "f" or integer_bits <= _EXACT_IN_DOUBLE_BITS
-    return pa.from_numpy_dtype(widest) if exact else None
+class _Merge:
+    """Puts each table's rows at its positions, one column at a time."""
 
+    def __init__(self, positions: Sequence[np.ndarray]) -> None:
+        self._positions = positions
+        self._length = sum(map(len, positions))
+        self._indexes: dict[tuple[int, ...], pa.Array | None] = {}
 
-def _is_text(kind: pa.DataType) -> bool:
-    if pa.types.is_dictionary(kind):
-        return _is_text(kind.value_type)
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+    def table(self, tables: Sequence[pa.Table], schema: pa.Schema) -> pa.Table:
+        members = {
+            n: list(zip(table.schema, map(binary.whole, table.columns), strict=True))
+            for n, table in enumerate(tables)
+        }
+        columns = self._members(members, pa.nulls(self._length, pa.struct(schema)))
+        return pa.Table.from_arrays(columns, schema=schema)
 
+    def struct(self, sources: Sources, blank: pa.StructArray) -> pa.StructArray:
+        """`blank` has the wanted type and length, and is all null."""
+        members = {n: list(zip(a.type, a.flatten(), strict=True)) for n, (_, a) in sources.items()}
+        absent = self._placed({n: array.is_null() for n, (_, array) in sources.items()})
+        absent = absent.fill_null(True)
+        mask = absent if absent.true_count else None
+        return pa.StructArray.from_arrays(self._members(members, blank), type=blank.type, mask=mask)
 
-def _is_list(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and (
-        not pa.types.is_map(kind)
-    )
+    def _members(
+        self, members: dict[int, list[tuple[pa.Field, pa.Array]]], blank: pa.StructArray
+    ) -> list[pa.Array]:
+        named: dict[str, Sources] = {}
+        for number, own in members.items():
+            for field, values in own:
+                if values.null_count < len(values):
+                    named.setdefault(field.name, {})[number] = field, values
+        columns = [
+            self._column(named.pop(field.name, {}), field, blank.field(n))
+            for n, field in enumerate(blank.type)
+        ]
+        if named:
+            raise AssertionError(f"the schema has no place for {sorted(named)}")
+        return columns
 
+    def _column(self, sources: Sources, wanted: pa.Field, blank: pa.Array) -> pa.Array:
+        if not sources:
+            return blank
+        if pa.types.is_struct(wanted.type):
+            return self.struct(sources, blank)
+        return self._placed({n: _conform(a, given, wanted) for n, (given, a) in sources.items()})
 
-def _column(table: pa.Table, wanted: pa.Field) -> pa.Array:
-    place = table.schema.get_field_index(wanted.name)
-    if place < 0:
-        return pa.nulls(len(table), wanted.type)
-    return _conform(binary.whole(table.column(place)), table.field(place), wanted)
+    def _placed(self, arrays: dict[int, pa.Array]) -> pa.Array:
+        """The values at their tables' positions, and null at those of the other tables."""
+        numbers, parts = tuple(arrays), list(arrays.values())
+        if numbers not in self._indexes:
+            self._indexes[numbers] = self._index(numbers)
+        values = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+        index = self._indexes[numbers]
+        return values if index is None else pc.take(values, index, boundscheck=False)
+
+    def _index(self, numbers: tuple[int, ...]) -> pa.Array | None:
+        """None where these tables, end to end, are already all the rows in order."""
+        taken = np.concatenate([self._positions[n] for n in numbers])
+        if len(taken) == self._length and (taken[1:] > taken[:-1]).all():
+            return None
+        places = np.full(self._length, -1, np.int32)
+        places[taken] = np.arange(len(taken))
+        return pa.array(places, mask=places < 0)
 
 
 def _conform(array: pa.Array, given: pa.Field, wanted: pa.Field) -> pa.Array:
@@ -110,13 +127,11 @@ def _conform(array: pa.Array, given: pa.Field, wanted: pa.Field) -> pa.Array:
     if pa.types.is_floating(kind):
         return _finite(array, kind)
     if not pa.types.is_nested(kind):
-        return array.cast(kind)
-    mask = array.is_null() if array.null_count else None
+        return array if array.type == kind else array.cast(kind)
     if pa.types.is_struct(kind):
-        members = pa.Table.from_arrays(array.flatten(), schema=pa.schema(list(array.type)))
-        columns = [_column(members, field) for field in kind]
-        return pa.StructArray.from_arrays(columns, fields=list(kind), mask=mask)
-    return _collection(array, kind, mask)
+        alone = _Merge([np.arange(len(array))])
+        return alone.struct({0: (given, array)}, pa.nulls(len(array), kind))
+    return _collection(array, kind, array.is_null() if array.null_count else None)
 
 
 def _collection(array: pa.Array, kind: pa.DataType, mask: pa.Array | None) -> pa.Array:

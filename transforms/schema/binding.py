@@ -12,7 +12,7 @@ from transforms.config.options import did_you_mean, plain
 from transforms.core import binary
 from transforms.core.errors import ConfigError
 from transforms.core.packets import SchemaSpec
-from transforms.schema import arrays, columns, datagrams, fields, reflection, views
+from transforms.schema import arrays, columns, datagrams, fields, possible, reflection, views
 from transforms.schema.names import NOTHING, Names, Path
 from transforms.schema.reflection import OURS, short_name
 from transforms.schema.shapes import Entity, Shape
@@ -149,6 +149,12 @@ class Schema:
         wanted = message.fields if fields is None else [message.fields_by_name[f] for f in fields]
         raw = views.read(message, payloads, fields)
         return arrays.table_of(columns.of_fields(wanted, raw, self.messages), len(payloads))
+
+    def possible_frame(self, name: str = "SimulationFrame") -> pa.Schema:
+        """The columns that hold any frames that `decode` gives, with every type of component."""
+        shape = self._shape(name)
+        assert shape is not None
+        return possible.frame_schema(shape)
 
     def _shape(self, name: str) -> Shape | None:
         if name not in self._shapes:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 from transforms.core import binary
-from transforms.core.rows import RAW_JSON, SPARSE
+from transforms.core.rows import NO_FIELDS, RAW_JSON, SPARSE
 from transforms.schema import arrays, reflection, scalars
 from transforms.schema.arrays import Column
 from transforms.schema.json_text import Messages, to_json
@@ -54,7 +54,8 @@ def of_messages(message: Descriptor, raw: pa.Array, messages: Messages) -> Colum
         raw = pc.if_else(raw.is_valid(), packed, None)
     if not pa.types.is_struct(raw.type):
         as_json = partial(to_json, message, messages=messages)
-        return Column(arrays.map_distinct(raw, as_json, pa.string()), RAW_JSON)
+        marks = RAW_JSON if message.fields else RAW_JSON | NO_FIELDS
+        return Column(arrays.map_distinct(raw, as_json, pa.string()), marks)
     if reflection.is_wrapper(message):
         return Column(pc.struct_field(raw, "value"))
     if message.full_name == reflection.TIMESTAMP:

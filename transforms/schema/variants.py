@@ -30,6 +30,8 @@ class Typed(NamedTuple):
     name: str
     places: np.ndarray
     column: Column
+    alias: str = ""
+    """For a value from an Any: its name if another type has taken `name`."""
 
 
 def is_member(field: FieldDescriptor) -> bool:
@@ -73,8 +75,7 @@ class Variants:
         for member in self._members:
             if self._as.get(member.name) == ours:
                 return fields.element_field(member).message_type
-        packed = any(reflection.holds(fields.element_field(m), ANY) for m in self._members)
-        return self._names.message(ours) if packed else None
+        return self._names.message(ours) if self.holds_any() else None
 
     def split(self, holders: pa.StructArray) -> tuple[np.ndarray, pa.StructArray]:
         """One struct for each value in the holders, with one field set, and each holder's offset.
@@ -131,14 +132,26 @@ class Variants:
             message = self._names.messages[full_name]
             places = pc.indices_nonzero(pc.equal(types, full_name)).to_numpy()
             payloads = parsing.checked(message, anys.field("value").take(places))
-            places, payloads = places[arrays.valid(payloads)], payloads.drop_null()
-            raw = views.read(message, payloads) if views.has_columns(message) else payloads
-            ours = self._names.our_name(message)
-            if ours and ours in self._our_fields:
-                yield Typed(self._our_fields[ours], places, self.renamed(ours, message, raw))
-            else:
-                column = columns.of_messages(message, raw, self._names.messages)
-                yield Typed(self._type_of(message), places, column)
+            yield self.packed(message, places[arrays.valid(payloads)], payloads.drop_null())
+
+    def packed(self, message: Descriptor, places: np.ndarray, payloads: pa.Array) -> Typed:
+        """Checked payloads of one message, taken out of their Anys."""
+        raw = views.read(message, payloads) if views.has_columns(message) else payloads
+        ours = self._names.our_name(message)
+        if ours and ours in self._our_fields:
+            name, column = self._our_fields[ours], self.renamed(ours, message, raw)
+        else:
+            name = self._type_of(message)
+            column = columns.of_messages(message, raw, self._names.messages)
+        return Typed(name, places, column, f"{name}_{snake_case(message.full_name)}")
+
+    def holds_any(self) -> bool:
+        """Whether a value may be of any message of the schema."""
+        return any(reflection.holds(fields.element_field(m), ANY) for m in self._members)
+
+    def is_ours(self, message: Descriptor) -> bool:
+        """Whether the message is read as one of our components or events."""
+        return self._names.our_name(message) in self._our_fields
 
     def _type_of(self, message: Descriptor) -> str:
         """Its name in snake case, with its package if another message has that name too."""
@@ -171,15 +184,18 @@ def _interleave(found: list[Found], length: int) -> tuple[np.ndarray, pa.StructA
     holders = np.concatenate([np.zeros(0, np.int64), *(values.holders for values in found)])
     ranks = np.empty(len(holders), np.int64)
     ranks[np.argsort(holders, kind="stable")] = np.arange(len(holders))
-    members: dict[str, Column] = {}
+    placed = []
     for values in found:
-        for name, places, column in values.types:
-            spread = arrays.spread(column.values, ranks[places], len(holders))
-            if name in members and members[name].values.type != spread.type:
-                name = f"{name}_{len(members)}"
-            elif name in members:
-                spread = pc.coalesce(members[name].values, spread)
-            members[name] = columns.sparse(Column(spread, column.metadata))
+        placed += [typed._replace(places=ranks[typed.places]) for typed in values.types]
         ranks = ranks[len(values.holders) :]
+    members: dict[str, Column] = {}
+    # Declared members are there whatever the data, and go first so that their names are too.
+    for name, places, column, alias in sorted(placed, key=lambda typed: bool(typed.alias)):
+        spread = arrays.spread(column.values, places, len(holders))
+        if name in members and members[name].values.type != spread.type:
+            name = alias or f"{name}_{len(members)}"
+        if name in members:
+            spread = pc.coalesce(members[name].values, spread)
+        members[name] = columns.sparse(Column(spread, column.metadata))
     offsets = arrays.offsets_of(np.bincount(holders, minlength=length))
     return offsets, arrays.struct_of(members, pa.array(holders))

@@ -5,12 +5,10 @@ from __future__ import annotations
 import io
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,9 +19,15 @@ from transforms.core.job import Segment
 from transforms.core.rows import Rows, Target
 from transforms.core.scratch import Scratch, Span
 from transforms.core.tapes import Turn
-from transforms.formats import csv_text, flatten, json_text
+from transforms.formats import avro_rows, csv_text, flatten, json_text, typed
+from transforms.formats.csv_sparse import SparseLines
 
 _BLOCK_BYTES = 512 << 10
+_AVRO_ROWS_AT_ONCE = 16_384
+_MAX_EMPTY_CELLS = 96 << 20
+"""Of the CSV lines that are held at once. Each is a comma."""
+_MAX_SPREAD_CELLS = 4 << 20
+"""Of CSV columns from lists and maps, once each has a value or a null for every row."""
 
 
 @dataclass(frozen=True)
@@ -33,16 +37,12 @@ class Encoding(ABC):
     scratch: Scratch
 
     extension = ""
-    needs_layout = False
-    """Whether a row cannot be written until the columns of all rows are known."""
+    is_typed = False
+    """Whether its layout is the target's schema."""
 
-    def survey(self, table: pa.Table) -> Iterator[tuple[Hashable, int]]:
-        """What a shape adds to the layout, each item with the first row that needs it."""
-        return iter(())
-
-    def layout(self, items: list[Any]) -> Any:
-        """The surveys' items, in the order in which rows first need them, to a layout."""
-        return items
+    def rows(self, target: Target, records: pa.Table, first: int) -> Rows:
+        """What `encode` takes for these records."""
+        return (target.typed_rows if self.is_typed else target.rows)(records, first)
 
     def lead(self, layout: Any) -> int | None:
         """How many bytes go before the first part. None unless parts are joined as they are."""
@@ -95,30 +95,30 @@ class Csv(Encoding):
     """The layout is the header. It only grows at its end, so old rows need only more commas."""
 
     extension = ".csv"
-    needs_layout = True
 
-    def survey(self, table: pa.Table) -> Iterator[tuple[Hashable, int]]:
+    def survey(self, table: pa.Table) -> Iterator[tuple[str, int]]:
+        """The columns that a shape needs, each with the first row to need it."""
         return ((leaf.name, leaf.first_row()) for leaf in self._leaves(table))
 
     def _leaves(self, table: pa.Table) -> list[flatten.Leaf]:
-        leaves = flatten.leaves(table)
-        prefixes = tuple(f"{entry}." for entry in getattr(self.config, "csv_include", ()))
-        return [leaf for leaf in leaves if not prefixes or f"{leaf.name}.".startswith(prefixes)]
-
-    def layout(self, items: list[Any]) -> Any:
-        flatten.check_width(len(items))
-        return items
+        return flatten.leaves(table, getattr(self.config, "csv_include", ()))
 
     def lead(self, layout: Any) -> int:
         return len(csv_text.header_line(layout, self.config.csv_raw_text))
 
     def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
+        shapes = [(self._leaves(shape.table), shape.positions) for shape in rows.shapes]
+        if lost := {leaf.name for leaves, _ in shapes for leaf in leaves} - set(layout):
+            raise AssertionError(f"the survey missed the columns {sorted(lost)}")
+        spread = sum(len(own) for leaves, own in shapes for x in leaves if x.rows is not None)
+        too_many = spread > _MAX_SPREAD_CELLS or len(rows) * len(layout) > _MAX_EMPTY_CELLS
+        if too_many and len(layout) > 1:
+            lines = SparseLines(shapes, len(rows), layout, self.config.csv_raw_text)
+            return turn.write(lines.size, lambda stream: stream.writelines(lines))
         sink = io.BytesIO()
-        for shape in rows.shapes:
-            columns = {leaf.name: leaf.values for leaf in self._leaves(shape.table)}
-            if lost := columns.keys() - set(layout):
-                raise AssertionError(f"the survey missed the columns {sorted(lost)}")
-            csv_text.write(sink, columns, len(shape.table), layout, self.config.csv_raw_text)
+        for leaves, positions in shapes:
+            columns = flatten.columns(leaves, len(positions))
+            csv_text.write(sink, columns, len(positions), layout, self.config.csv_raw_text)
         text = sink.getvalue()
         if len(rows.shapes) == 1:
             return turn.write_bytes(text)
@@ -133,6 +133,9 @@ class Delimited(Encoding):
 
     extension = ".bin"
 
+    def rows(self, target: Target, records: pa.Table, first: int) -> Rows:
+        return Rows.of(pa.table({"message": target.payloads(records)}))
+
     def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
         return turn.write_bytes(binary.joined(binary.delimited(rows.shapes[0].table[0])).data)
 
@@ -141,35 +144,43 @@ class Delimited(Encoding):
 
 
 class Avro(Encoding):
-    """The layout is the one schema that holds the rows of every shape."""
+    """A part is its encoded rows. Only the blocks are left to be made when parts are joined."""
 
     extension = ".avro"
-    needs_layout = True
-
-    def survey(self, table: pa.Table) -> Iterator[tuple[Hashable, int]]:
-        yield table.schema.serialize().to_pybytes(), 0
-
-    def layout(self, items: list[Any]) -> Any:
-        from transforms.formats import typed
-
-        return typed.unify([pa.ipc.read_schema(pa.py_buffer(item)) for item in items])
+    is_typed = True
 
     def lead(self, layout: Any) -> None:
         return None
 
     def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
-        from transforms.formats import typed
-
-        return self.scratch.write_tables([typed.merge(rows, layout)], "lz4")[0]
+        encoded = [avro_rows.encode(some, layout) for some in rows.portions(_AVRO_ROWS_AT_ONCE)]
+        return self.scratch.write_tables([pa.table({"row": pa.chunked_array(encoded)})], "lz4")[0]
 
     def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
-        write = import_module(f"transforms.formats{self.extension}").write
-        tables = (part.read_table() for part in arrays[self.target.key])
-        return [self.scratch.write_with(lambda stream: write(layout, tables, stream))]
+        from transforms.formats import avro
+
+        parts = arrays[self.target.key]
+        encoded = (chunk for part in parts for chunk in part.read_table()["row"].chunks)
+        return [self.scratch.write_with(lambda stream: avro.write(layout, encoded, stream))]
 
 
-class Parquet(Avro):
+class Parquet(Encoding):
+    """A part is a table of the columns that its rows use."""
+
     extension = ".parquet"
+    is_typed = True
+
+    def lead(self, layout: Any) -> None:
+        return None
+
+    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
+        return self.scratch.write_tables([typed.compact(typed.merge(rows, layout))], "lz4")[0]
+
+    def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
+        from transforms.formats import parquet
+
+        tables = (part.read_table() for part in arrays[self.target.key])
+        return [self.scratch.write_with(lambda stream: parquet.write(layout, tables, stream))]
 
 
 _ENCODINGS = {"json": WrappedJson, "csv": Csv, "bin": Delimited, "avro": Avro, "parquet": Parquet}
@@ -184,7 +195,7 @@ def _write_interleaved(lines: list[pl.Series], rows: Rows, line_end: str, turn: 
     """Writes each shape's lines at their rows' positions."""
     merged = pl.concat([series.alias("line") for series in lines], rechunk=False)
     if len(lines) > 1:
-        merged = merged.gather(_order(rows))
+        merged = merged.gather(rows.order())
     size = int(merged.str.len_bytes().cast(pl.Int64).sum()) + len(line_end) * len(merged)
     return turn.write(
         size,
@@ -196,14 +207,7 @@ def _write_interleaved(lines: list[pl.Series], rows: Rows, line_end: str, turn: 
 
 def _spliced(text: bytes, rows: Rows) -> Iterator[memoryview]:
     """Each shape's CSV lines at their rows' positions, a cache-sized block at a time."""
-    lines, order = csv_text.split_lines(text), _order(rows)
+    lines, order = csv_text.split_lines(text), rows.order()
     step = max(_BLOCK_BYTES * len(order) // len(text), 1)
     for start in range(0, len(order), step):
         yield binary.joined(pc.take(lines, order[start : start + step], boundscheck=False)).data
-
-
-def _order(rows: Rows) -> np.ndarray:
-    """By position, where a row stands when the shapes are laid end to end."""
-    order = np.empty(len(rows), np.uint32)
-    order[np.concatenate([shape.positions for shape in rows.shapes])] = np.arange(len(rows))
-    return order

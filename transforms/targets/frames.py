@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,8 +12,11 @@ import pyarrow.compute as pc
 from transforms.config.nodes import HydrateConfig
 from transforms.core.binary import whole
 from transforms.core.packets import PacketBatch, SchemaSpec
-from transforms.core.rows import Rows
+from transforms.core.rows import Rows, marked
 from transforms.core.tally import Tally
+from transforms.schema.binding import bind
+from transforms.schema.possible import UNLIKELY
+from transforms.targets.component_columns import ComponentColumns
 from transforms.targets.payloads import ORIGIN, PACKET_TIME, PayloadTarget, unnest
 from transforms.targets.variants import Variant, split_variants, variant_shape
 
@@ -43,6 +49,25 @@ class FrameTarget(PayloadTarget):
         return records.append_column(TICK, self._decode(records, TICK)[TICK].fill_null(0))
 
     def rows(self, records: pa.Table, first: int) -> Rows:
+        return self._rows(records, first, list)
+
+    def typed_rows(self, records: pa.Table, first: int) -> Rows:
+        return self._rows(records, first, lambda found: list(map(self._columns.fitted, found)))
+
+    def _possible_rows(self, no_records: pa.Table) -> list[pa.Schema]:
+        rows = self._rows(no_records, 0, lambda unknown: self._columns.possible() or unknown)
+        return [shape.table.schema for shape in rows.shapes]
+
+    @cached_property
+    def _columns(self) -> ComponentColumns:
+        entity = bind(self._schema).possible_frame(self._message).field("entities").type.value_type
+        members = list(entity.field("components").type.value_type)
+        # A schema with an Any in it has at least that message among the unlikely ones.
+        return ComponentColumns(members, any(marked(field, UNLIKELY) for field in members))
+
+    def _rows(
+        self, records: pa.Table, first: int, adapt: Callable[[list[Variant]], list[Variant]]
+    ) -> Rows:
         frames = self._decode(records, TICK, SECONDS, "entities")
         entities, frame_of = unnest(frames["entities"])
         lists = pc.struct_field(entities, "components")
@@ -52,7 +77,7 @@ class FrameTarget(PayloadTarget):
         ids, names = pc.struct_field(entities, "id"), pc.struct_field(entities, "name")
         owners = pa.table({"entity_id": ids, "entity_name": names})
         shapes = []
-        for variant in variants:
+        for variant in adapt(variants):
             entity = entity_of[variant.items]
             sources = [(heads, frame_of[entity]), (owners, entity)]
             shapes.append(variant_shape(sources, "component", variant))

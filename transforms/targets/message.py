@@ -7,6 +7,7 @@ import pyarrow as pa
 from transforms.config.nodes import HydrateConfig
 from transforms.core.packets import SchemaSpec
 from transforms.core.rows import Rows
+from transforms.formats import schemas
 from transforms.schema.names import snake_case
 from transforms.targets.payloads import ORIGIN, PACKET_TIME, PayloadTarget
 
@@ -18,6 +19,9 @@ class MessageTarget(PayloadTarget):
         super().__init__(config, schema, config.target_proto_type)
         name = snake_case(config.target)
         self.key = "open_dis_pdu" if name == "pdu" else name
+
+    def least_row_bytes(self) -> int:
+        return sum(len(f.name) + 8 for f in schemas.leaf_fields(self.schema(), in_lists=False))
 
     def rows(self, records: pa.Table, first: int) -> Rows:
         table = records.select([PACKET_TIME, ORIGIN])

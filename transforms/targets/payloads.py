@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.config.nodes import TableConfig
 from transforms.core.binary import whole
-from transforms.core.packets import PacketBatch, SchemaSpec
+from transforms.core.packets import PACKETS, PacketBatch, SchemaSpec
 from transforms.core.rows import Target
 from transforms.core.tally import Tally
+from transforms.formats import schemas
 from transforms.schema.binding import bind
 from transforms.schema.select import select_payloads
 
@@ -29,6 +32,17 @@ class PayloadTarget(Target):
 
     def select(self, batch: PacketBatch, tally: Tally) -> pa.Table:
         return envelope(self._packets(batch, tally))
+
+    def schema(self, table: str = "") -> pa.Schema:
+        return self._typed_schema
+
+    @cached_property
+    def _typed_schema(self) -> pa.Schema:
+        return schemas.unify(self._possible_rows(envelope(PACKETS.empty_table())))
+
+    def _possible_rows(self, no_records: pa.Table) -> list[pa.Schema]:
+        """The columns of every shape that `typed_rows` could give."""
+        return [shape.table.schema for shape in self.rows(no_records, 0).shapes]
 
     def _packets(self, batch: PacketBatch, tally: Tally) -> pa.Table:
         return select_payloads(batch, self._message, tally, verbatim=self._verbatim)

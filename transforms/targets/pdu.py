@@ -26,8 +26,9 @@ from transforms.dis.decode import (
 )
 from transforms.dis.derived import DERIVED, derive, needed_fields
 from transforms.dis.framing import pass_over, split_pdus
-from transforms.dis.types import NAMES, kept_types, type_name
+from transforms.dis.types import NAMES, kept_types, type_name, type_number
 from transforms.dis.values import struct
+from transforms.formats import schemas
 from transforms.schema.select import select_payloads
 
 RECORDS = pa.schema(
@@ -57,6 +58,20 @@ class PduTarget(Target):
         self._envelope = [name for name in _ENVELOPE if narrow(want, name)]
         self._pdu = narrow(want, "pdu")
         self._derived = [f for f in DERIVED if narrow(narrow(want, "derived"), f.name)]
+        self._schemas: dict[str, pa.Schema] = {}
+
+    def schema(self, table: str = "") -> pa.Schema:
+        if table not in self._schemas:
+            types = [type_number(table)] if table else np.flatnonzero(self._keeps).tolist()
+            # The types outside the standard have one layout, which is that of type 0.
+            numbers = sorted({n if n in NAMES else 0 for n in types}) or [0]
+            self._schemas[table] = schemas.unify(map(self._fields, numbers))
+        return self._schemas[table]
+
+    def _fields(self, pdu_type: int) -> list[pa.Field]:
+        envelope = [RECORDS.field(_ENVELOPE[name]).with_name(name) for name in self._envelope]
+        parts = {"pdu": fields_of(pdu_type, self._pdu), "derived": self._derived}
+        return envelope + [pa.field(name, pa.struct(own)) for name, own in parts.items() if own]
 
     def select(self, batch: PacketBatch, tally: Tally) -> pa.Table:
         select_payloads(batch, DIS, tally)

@@ -9,22 +9,25 @@ import pyarrow.compute as pc
 from transforms.config.nodes import HydrateV2Config
 from transforms.core.binary import whole
 from transforms.core.errors import ConfigError
-from transforms.core.packets import PacketBatch, SchemaSpec
+from transforms.core.packets import PACKETS, PacketBatch, SchemaSpec
 from transforms.core.rows import Rows
 from transforms.core.tally import Tally
 from transforms.formats import json_text
+from transforms.schema.binding import bind
 from transforms.targets.frames import SECONDS, TICK
 from transforms.targets.payloads import ORIGIN, PACKET_TIME, PayloadTarget, envelope, unnest
 
 CAPTURE_TIME = "capture_time_unix_ms"
 OTHER_EVENT = "An event is not an EntityDataEvent, so it has no record."
 
-_PROVENANCE = [
-    "parent_input_key",
-    "payload_index",
-    "inner_packet_index",
-    "bundle_timestamp_unix_ms",
-]
+_PROVENANCE = pa.schema(
+    [
+        ("parent_input_key", pa.string()),
+        ("payload_index", pa.int64()),
+        ("inner_packet_index", PACKETS.field("index").type),
+        ("bundle_timestamp_unix_ms", PACKETS.field("bundle_timestamp_ms").type),
+    ]
+)
 _ISO_RANGE_MS = (-62_135_596_800_000, 253_402_300_799_999)  # the years 1 to 9999
 
 # A record's last columns, the frame that each record came from, and warnings.
@@ -61,7 +64,7 @@ class RecordTarget(PayloadTarget):
             packets["bundle_timestamp_ms"],
         ]
         records = envelope(packets)
-        for name, column in zip(_PROVENANCE, provenance, strict=True):
+        for name, column in zip(_PROVENANCE.names, provenance, strict=True):
             records = records.append_column(name, column)
         if SECONDS not in self.sort_by:
             return records
@@ -71,8 +74,17 @@ class RecordTarget(PayloadTarget):
         return records.append_column(SECONDS, pa.array(key))
 
     def rows(self, records: pa.Table, first: int) -> Rows:
-        fields, extract = _EXTRACTORS[self._extraction]
-        frames = self._decode(records, *fields)
+        fields, _ = _EXTRACTORS[self._extraction]
+        return self._rows(records, self._decode(records, *fields))
+
+    def _possible_rows(self, no_records: pa.Table) -> list[pa.Schema]:
+        for field in _PROVENANCE:
+            no_records = no_records.append_column(field, pa.nulls(0, field.type))
+        frames = bind(self._schema).possible_frame().empty_table()
+        return [shape.table.schema for shape in self._rows(no_records, frames).shapes]
+
+    def _rows(self, records: pa.Table, frames: pa.Table) -> Rows:
+        _, extract = _EXTRACTORS[self._extraction]
         tail, frame_of, warnings = extract(frames)
         table = _heads(records, frames).take(frame_of)
         for field, column in zip(tail.schema, tail.columns, strict=True):
@@ -90,7 +102,7 @@ def _heads(records: pa.Table, frames: pa.Table) -> pa.Table:
     """The columns that every record starts with, one row a frame."""
     return pa.table(
         {
-            **{name: records[name] for name in _PROVENANCE},
+            **{name: records[name] for name in _PROVENANCE.names},
             PACKET_TIME: records[PACKET_TIME],
             "packet_timestamp_iso_utc": _iso(records[PACKET_TIME]),
             ORIGIN: records[ORIGIN],

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core.rows import RAW_JSON, Shape, marked
+from transforms.core.rows import NO_FIELDS, RAW_JSON, Shape, marked
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,11 @@ class Variant:
     """Each value's index among all items."""
     positions: np.ndarray
     """Each value's index among all rows."""
+
+    @staticmethod
+    def of_no_items(field: pa.Field | None) -> Variant:
+        none = np.empty(0, np.int64)
+        return Variant(field, pa.nulls(0, field.type if field else pa.struct([])), none, none)
 
 
 def split_variants(items: pa.Array, besides: str = "") -> tuple[list[Variant], np.ndarray]:
@@ -55,8 +60,7 @@ def variant_shape(sources: list[tuple[pa.Table, np.ndarray]], noun: str, variant
     name = field.name if field else None
     columns[f"{noun}_type"] = pa.repeat(pa.scalar(name, pa.string()), len(data))
     metadata = RAW_JSON if field and marked(field, RAW_JSON) else None
-    if metadata and pc.all(pc.equal(data, "{}")).as_py():
-        # A marker with no fields must not turn the other types' typed columns into JSON text.
+    if field and marked(field, NO_FIELDS):
         data, metadata = pa.repeat(pa.scalar({}, pa.struct([])), len(data)), None
     elif not metadata and not pa.types.is_struct(data.type):
         data = pa.StructArray.from_arrays([data], ["value"])

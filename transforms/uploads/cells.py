@@ -1,97 +1,137 @@
-"""An uploaded file's bytes to text cells."""
+"""A table of text that takes about as much memory as its file.
+
+A column of strings costs 4 to 16 bytes a cell, which is many times a file of short numbers. So each
+row is kept as one value, and cells are split out a block of rows at a time.
+"""
 
 from __future__ import annotations
 
-import io
-import os
-import re
-import tempfile
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-import charset_normalizer
-import duckdb
+import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from transforms.core import binary
 from transforms.uploads import names
 
-MAX_BYTES = 64 << 20
-MAX_COLUMNS = 2000
-MAX_TITLE_LINES = 200
-
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_ANY_SEPARATOR = re.compile(r"[,;\t|]")
-_DATE_OR_CLOCK = re.compile(r"[0-9]+[-/.][0-9]+[-/.][0-9]+|[0-9]:[0-9]{2}")
-# Only the separator is left to sniff. Told nothing, DuckDB takes a header over decimal commas
-# for a title, `'` for a quote and `#` for a comment.
-_DIALECT = """(?, all_varchar = true, header = false, skip = 0, quote = '"', escape = '"',
-    comment = '', null_padding = true, parallel = false, sample_size = -1)"""
-_MALFORMED = "is not well-formed CSV. Look for a quote left open"
-_OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
+BLOCK_ROWS = 1 << 15
+BLOCK_CELLS = 1 << 18
+_BLOCK_BYTES = 2 << 20
+_COLUMN_CELLS = 4 << 20
+"""Of the whole columns that are taken out in one pass over the blocks."""
+_GAP = b"\xff"  # which UTF-8 never has
 
 
-class Unreadable(Exception):
-    """A file is not CSV that we can read. The message completes a sentence about the file."""
+def join_cells(cells: pa.Array, width: int) -> pa.Array:
+    """Cells, row after row and with "" for an empty one, to one value a row."""
+    offsets = np.arange(0, len(cells) + 1, width, dtype=np.int32)
+    return pc.binary_join(pa.ListArray.from_arrays(offsets, cells.cast(pa.binary())), _GAP)
+
+
+def split_cells(rows: pa.Array) -> pa.Array:
+    """The reverse of `join_cells`."""
+    return pc.split_pattern(rows, _GAP).flatten().view(pa.string())
+
+
+def column_of(cells: pa.Array, place: int, width: int) -> pa.Array:
+    """One column of cells that lie row after row, with null for an empty one."""
+    values = pc.take(cells, np.arange(place, len(cells), width), boundscheck=False)
+    return pc.if_else(pc.equal(values, ""), None, values)
 
 
 @dataclass(frozen=True)
 class Cells:
-    """A table of text, trimmed, with null for an empty cell."""
+    """Trimmed text under distinct names."""
 
-    table: pl.DataFrame
+    names: list[str]
+    blocks: list[pa.Array]
+    """Each holds some rows, from `join_cells`."""
     separator: str
 
+    @staticmethod
+    def of(batches: Iterable[pa.RecordBatch], separator: str) -> Cells:
+        """From a grid that starts with its header. Blank rows and unnamed empty columns go."""
+        blocks: list[pa.Array] = []
+        used = np.zeros(1, bool)
+        for cells, width in map(_trimmed, _small(batches)):
+            filled = pc.binary_length(cells).to_numpy().reshape(-1, width) > 0
+            used, kept = used | filled.any(axis=0), filled.any(axis=1)
+            kept[0] |= not blocks
+            blocks.append(join_cells(cells, width).filter(kept))
+        if not used.any():
+            return Cells([], [], separator)
+        if not used.all():
+            blocks = [_only(rows, used) for rows in blocks]
+        header, blocks[0] = split_cells(blocks[0][:1]).to_pylist(), blocks[0][1:]
+        return Cells(names.column_names(header), [rows for rows in blocks if len(rows)], separator)
 
-def decode(content: bytes) -> io.StringIO:
-    """The file's text, with \\n for each line end."""
-    if len(content) > MAX_BYTES:
-        raise Unreadable(f"has {len(content)} bytes, and the limit is {MAX_BYTES}. Split it")
-    text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
-    if text is None:
-        raise Unreadable("is not text in a known encoding. Save it as CSV in UTF-8")
-    return io.StringIO(str(text), newline=None)
+    def __len__(self) -> int:
+        return sum(map(len, self.blocks))
+
+    def head(self, count: int) -> Iterator[list[str]]:
+        rows = pa.chunked_array(self.blocks, pa.binary())[:count]
+        return ([cell.decode() for cell in row.as_py().split(_GAP)] for row in rows)
+
+    def columns(self, wanted: Sequence[str]) -> Iterator[tuple[str, pa.ChunkedArray]]:
+        """Each column's name and values, with null for an empty cell."""
+        step, width = _COLUMN_CELLS // (len(self) + 1) + 1, len(self.names)
+        for start in range(0, len(wanted), step):
+            places = [self.names.index(name) for name in wanted[start : start + step]]
+            found = [
+                [column_of(c, n, width) for n in places] for c in map(split_cells, self.blocks)
+            ]
+            for n, place in enumerate(places):
+                yield self.names[place], pa.chunked_array([own[n] for own in found], pa.string())
+
+    def having(self, text: bytes) -> Iterator[tuple[pl.Series, np.ndarray]]:
+        """Block by block, the cells that hold some text, and the number of each one's column."""
+        for rows in self.blocks:
+            if text in binary.joined(rows).tobytes():
+                cells = pl.Series(split_cells(rows))
+                found = cells.str.contains(text.decode(), literal=True).arg_true()
+                yield cells.gather(found), found.to_numpy() % len(self.names)
+
+    def respelt(self, chosen: np.ndarray, respell: Callable[[pl.Series], pl.Series]) -> Cells:
+        """With the cells of the columns that a mask chooses passed through a function."""
+        blocks = []
+        for rows in self.blocks:
+            cells = pl.Series(split_cells(rows))
+            cells = respell(cells).zip_with(pl.Series(np.tile(chosen, len(rows))), cells)
+            blocks.append(join_cells(cells.to_arrow(), len(self.names)))
+        return replace(self, blocks=blocks)
+
+    def replacing(self, columns: Mapping[str, pa.ChunkedArray]) -> Iterator[pa.Array]:
+        """The blocks, with other values in some columns."""
+        start, width = 0, len(self.names)
+        for rows in self.blocks:
+            if columns:
+                parts, order = [split_cells(rows)], np.arange(len(rows) * width)
+                for name, values in columns.items():
+                    order[self.names.index(name) :: width] = sum(map(len, parts)) + np.arange(
+                        len(rows)
+                    )
+                    parts.append(binary.whole(values.slice(start, len(rows))).fill_null(""))
+                rows = join_cells(pa.concat_arrays(parts).take(order), width)
+            start += len(rows)
+            yield rows
 
 
-def header_offsets(text: io.StringIO, time_column: str | None) -> list[int]:
-    """Where the lines start that could be the header. Titles and export details may precede it."""
-    offsets = []
-    for _ in range(MAX_TITLE_LINES):
-        start = text.tell()
-        if is_header(_ANY_SEPARATOR.split(text.readline()), time_column):
-            offsets.append(start)
-    return offsets
+def _small(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        step = len(batch) * _BLOCK_BYTES // max(batch.nbytes, 1) + 1
+        yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
 
-def is_header(cells: list[str], time_column: str | None) -> bool:
-    """Whether a row names a time, and does not give one as `Date,2026-03-01` does."""
-    spelt = [names.spell(cell.strip().strip('"#')) for cell in cells]
-    gives_time = any(_DATE_OR_CLOCK.search(cell) for cell in cells)
-    return bool(names.time_columns(spelt, time_column)) and not gives_time
+def _trimmed(batch: pa.RecordBatch) -> tuple[pa.Array, int]:
+    """Its cells row after row, and its width."""
+    width = batch.num_columns
+    cells = pl.Series(pa.concat_arrays(batch.columns)).str.strip_chars().fill_null("")
+    return cells.gather(np.arange(len(cells)).reshape(width, -1).T.ravel()).to_arrow(), width
 
 
-def read_cells(text: str) -> Cells:
-    """Reads text that starts with its header. Blank rows and unnamed empty columns are dropped."""
-    grid, separator = _grid(text.removeprefix("#"))
-    if grid.width > MAX_COLUMNS:
-        raise Unreadable(f"has {grid.width} columns, and the limit is {MAX_COLUMNS}")
-    grid = grid.select(pl.all().str.strip_chars().replace("", None))
-    grid = grid.select(column for column in grid if column.null_count() < grid.height)
-    table = grid.slice(1).filter(pl.any_horizontal(pl.all().is_not_null()))
-    table.columns = names.column_names(grid.row(0))
-    return Cells(table, separator)
-
-
-def _grid(text: str) -> tuple[pl.DataFrame, str]:
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=dict(_OFFLINE)) as database:
-        path = os.path.join(folder, "upload.csv")
-        with open(path, "w", encoding="utf-8", newline="") as stream:
-            stream.write(text)
-        try:
-            sniffed = database.execute(f"SELECT Delimiter FROM sniff_csv{_DIALECT}", [path])
-            separator = sniffed.fetchall()[0][0]
-            table = database.sql(f"FROM read_csv{_DIALECT}", params=[path]).to_arrow_table()
-        except duckdb.InvalidInputException:
-            raise Unreadable(_MALFORMED) from None
-    # Where the true separator does not parse, DuckDB settles for one that is not there.
-    if table.num_columns == 1 and _ANY_SEPARATOR.search(text.partition("\n")[0]) and '"' in text:
-        raise Unreadable(_MALFORMED)
-    return pl.DataFrame(table), separator
+def _only(rows: pa.Array, chosen: np.ndarray) -> pa.Array:
+    cells = split_cells(rows).filter(np.tile(chosen, len(rows)))
+    return join_cells(cells, int(chosen.sum()))
