@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 
 import duckdb
 import fastavro
@@ -59,8 +60,9 @@ def test_duckdb_reads_all_columns_of_two_pdu_outputs(tmp_path):
     assert_same(pq.read_table(paths[3]).to_pylist(), nodes.rows(tmp_path / "in3"))
     ahead = target_for(HydrateConfig(target_proto_type="PDU"), SchemaSpec()).schema()
     assert pq.read_schema(paths[2]).equals(ahead)
-    names = [field.name.lower() for field in ahead.field("pdu").type]
-    assert len(set(names)) == len(names)  # SQL ignores letter case.
+    # SQL ignores letter case, so docs/dis.md has to list each such pair.
+    names = Counter(name.lower() for name in ahead.field("pdu").type.names)
+    assert [name for name, count in names.items() if count > 1] == ["forceid"]
 
 
 def test_avro_holds_every_type_under_one_schema(tmp_path):

@@ -48,7 +48,7 @@ def test_csv_include_reaches_into_a_wide_or_long_list(source, tmp_path):
     assert cells(nodes.artefact(source, ".csv", csv_include=name)) == [{}, {name: "13"}, {}]
     name = "pdu.systems.0.beams"
     _, wide, narrow = cells(nodes.artefact(source, ".csv", csv_include=name))
-    assert len(json.loads(wide[f"{name}.11.trackJamData"])) == 14
+    assert json.loads(wide[name]) == nodes.rows(source)[1]["pdu"]["systems"][0]["beams"]
     assert narrow[f"{name}.1.numberOfTargets"] == "2"
     name = "pdu.systems.0.beams.0.trackJamData.19.entityID.entity"
     long = pcap(tmp_path / "long", [emission(1, 1, 20)])

@@ -18,11 +18,19 @@ GROUP_FIXED_BYTES = 96 << 20
 """A row group has fewer rows if they would take more than this in memory with every column used."""
 GROUP_BYTES = 32 << 20
 """It also ends with the row that takes its text, bytes and list items to this size."""
+_DICTIONARY_BYTES = 64 << 10
+"""Small, so that a column of distinct numbers soon stops paying for one."""
 
 
 def write(schema: pa.Schema, tables: Iterable[pa.Table], stream: BinaryIO) -> None:
     """Writes tables from typed.merge, compacted or not. How they are cut changes no byte."""
-    with pq.ParquetWriter(stream, schema, compression="snappy", store_schema=False) as writer:
+    with pq.ParquetWriter(
+        stream,
+        schema,
+        compression="snappy",
+        store_schema=False,
+        dictionary_pagesize_limit=_DICTIONARY_BYTES,
+    ) as writer:
         for group in _groups(tables, schema):
             # Pages end where chunks do, so a group has to be one chunk.
             writer.write_table(typed.concat(group, schema), row_group_size=GROUP_ROWS)

@@ -1,4 +1,8 @@
-"""The one Arrow schema that holds rows of many shapes, for the typed formats."""
+"""The one Arrow schema that holds rows of many shapes, for the typed formats.
+
+Binding a protobuf schema imports this before a command forks, so it must not import Polars, which
+starts threads.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 
 from transforms.core.rows import RAW_JSON, SPARSE, marked
-from transforms.formats import json_text
 
 _EXACT_IN_DOUBLE_BITS = 53
 
@@ -50,7 +53,7 @@ def _unify(name: str, fields: list[pa.Field]) -> pa.Field:
 def _common_type(kinds: list[pa.DataType]) -> pa.DataType | None:
     if all(map(_is_text, kinds)):
         return pa.string()
-    if all(map(json_text.is_binary, kinds)):
+    if all(map(_is_binary, kinds)):
         return pa.binary()
     if all(map(pa.types.is_boolean, kinds)):
         return pa.bool_()
@@ -77,6 +80,10 @@ def _is_text(kind: pa.DataType) -> bool:
     if pa.types.is_dictionary(kind):
         return _is_text(kind.value_type)
     return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _is_binary(kind: pa.DataType) -> bool:
+    return kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind)
 
 
 def _is_list(kind: pa.DataType) -> bool:
