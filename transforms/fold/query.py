@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import jmespath
@@ -12,12 +13,13 @@ from jmespath.functions import Functions
 
 from transforms.config.options import did_you_mean
 from transforms.core.errors import ConfigError, LimitError, SimhydrateError
+from transforms.fold.query_uses import document_use
+from transforms.fold.query_values import Values
 
-MAX_BYTES = 512 << 20
-"""Of JSON that is searched at once. As Python objects it takes about four times as much."""
+MAX_BYTES = 128 << 20
+"""Of a document that is given to `filter_json` in one piece. `search` takes any size."""
 
-_ENTITIES = {"type": "field", "children": [], "value": "entities"}
-_FLATTENED = {"type": "flatten", "children": [_ENTITIES]}
+_PIECE_BYTES = 1 << 20
 
 
 def check_filter(expression: str) -> None:
@@ -46,11 +48,13 @@ def _calls(node: Any) -> Iterator[tuple[str, int]]:
             yield from _calls(child)
 
 
-def is_per_entity(expression: str) -> bool:
-    """Whether its result over a tree is its results over any runs of the entities, end to end."""
-    node = jmespath.compile(expression).parsed
-    projects = node["type"] in ("projection", "filter_projection")
-    return projects and node["children"][0] in (_ENTITIES, _FLATTENED)
+def _projected_key(node: dict[str, Any]) -> str | None:
+    """The key of an array whose runs of items give results that, end to end, are the whole one."""
+    if node["type"] not in ("projection", "filter_projection"):
+        return None
+    source = node["children"][0]
+    source = source["children"][0] if source["type"] == "flatten" else source
+    return source["value"] if source["type"] == "field" else None
 
 
 def check_size(length: int) -> None:
@@ -64,16 +68,42 @@ def check_size(length: int) -> None:
 def filter_json(expression: str, document: bytes) -> bytes:
     """The result as JSON, with a line end. A path that matches nothing gives `null`."""
     check_size(len(document))
+    return b"".join(search(expression, [document]))
+
+
+def search(expression: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The result as JSON with a line end, in pieces. The document may be cut anywhere."""
+    compiled = jmespath.compile(expression)
+    with tempfile.SpooledTemporaryFile(_PIECE_BYTES) as spool:
+        values = Values(spool)
+        parts = values.read(chunks, document_use(compiled.parsed), _projected_key(compiled.parsed))
+        results = map(compiled.search, _explained(parts))
+        try:
+            if isinstance(first := next(results), list):
+                yield from _gathered(values.joined(chain([first], results)))
+            else:
+                yield from _gathered(values.text(first))
+                next(results, None)  # which reads on to the end
+        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+            raise SimhydrateError(f"The filter {expression!r} failed: {_brief(error)}.") from None
+    yield b"\n"
+
+
+def _explained(parts: Iterator[Any]) -> Iterator[Any]:
     try:
-        value = json.loads(document)
+        yield from parts
     except (ValueError, RecursionError) as error:
         raise SimhydrateError(f"The filter's input is not one JSON value: {error}.") from None
-    try:
-        result = jmespath.search(expression, value)
-        text = json.dumps(result, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-        return text.encode() + b"\n"
-    except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
-        raise SimhydrateError(f"The filter {expression!r} failed: {_brief(error)}.") from None
+
+
+def _gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    text = bytearray()
+    for piece in pieces:
+        text += piece
+        if len(text) >= _PIECE_BYTES:
+            yield bytes(text)
+            text.clear()
+    yield bytes(text)
 
 
 def _brief(error: Exception) -> str:

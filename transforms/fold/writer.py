@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
 from transforms.config.nodes import EntitiesConfig
@@ -73,13 +73,11 @@ class EntitiesWriter:
             yield spans or join_windows(windows, self.config, tally)
 
     def _text(self, shares: list[Entities]) -> list[Segment]:
-        expression = self.config.filter
-        if expression is None:
-            return self._document(shares)
-        if query.is_per_entity(expression):
-            results = (self._filtered(expression, [share])[1:-2] for share in shares)
-            return [b"[", self.job.scratch.write(_with_commas(results)), b"]\n"]
-        return [self.job.scratch.write([self._filtered(expression, shares)])]
+        segments = self._document(shares)
+        if self.config.filter is None:
+            return segments
+        chunks = (c for s in segments for c in (s.chunks() if isinstance(s, Span) else [s]))
+        return [self.job.scratch.write(query.search(self.config.filter, chunks))]
 
     def _document(self, shares: list[Entities]) -> list[Segment]:
         opening = DOCUMENTS[self.config.output_format].opening
@@ -92,14 +90,3 @@ class EntitiesWriter:
             *others,
             b"\n]}\n",
         ]
-
-    def _filtered(self, expression: str, shares: list[Entities]) -> bytes:
-        segments = self._document(shares)
-        query.check_size(sum(s.length if isinstance(s, Span) else len(s) for s in segments))
-        text = b"".join(s.read() if isinstance(s, Span) else s for s in segments)
-        return query.filter_json(expression, text)
-
-
-def _with_commas(texts: Iterable[bytes]) -> Iterator[bytes]:
-    for n, text in enumerate(filter(None, texts)):
-        yield from (b",", text) if n else (text,)
