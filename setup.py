@@ -12,7 +12,7 @@ setup(
     install_requires=[
         "apache-beam>=2.76,<3",
         "charset-normalizer>=3",
-        "duckdb>=1.4",
+        "duckdb>=1.5",
         "fastavro>=1.9",
         "google-cloud-storage>=3,<4",
         "google-crc32c>=1.5",

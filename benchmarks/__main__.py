@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import live, speed
+from benchmarks import limits_reading, limits_tables, live, speed
 from benchmarks.measure import clear
 
 ALL = (
@@ -20,6 +20,14 @@ ALL = (
     live.session,
     live.backfill,
     live.report,
+    limits_reading.record_limit,
+    limits_reading.payload_limit,
+    limits_reading.json_limits,
+    limits_reading.stream_limits,
+    limits_reading.descriptor_limit,
+    limits_tables.uploads,
+    limits_tables.csv_columns,
+    limits_tables.filters,
 )
 
 

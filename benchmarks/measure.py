@@ -46,7 +46,7 @@ def once(line: Line, cwd: Path | None = None) -> Run:
         process = subprocess.Popen(
             list(map(str, line)), stdout=subprocess.DEVNULL, stderr=log, cwd=cwd, env=environment
         )
-        peaks = [0]
+        peaks: list[list[int]] = [[0]]
         ended = threading.Event()
         threading.Thread(target=_watch_children, args=(process.pid, peaks, ended)).start()
         _, status, usage = os.wait4(process.pid, 0)
@@ -57,16 +57,18 @@ def once(line: Line, cwd: Path | None = None) -> Run:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{' '.join(map(str, line))} failed:\n{said}")
-    return Run(seconds, (usage.ru_maxrss + max(peaks)) / 1024, said)
+    # ru_maxrss is exact, but only for the largest process, which may be a child.
+    own, children = max(sample[0] for sample in peaks), max((s[1:] for s in peaks), key=sum)
+    return Run(seconds, (usage.ru_maxrss + sum(sorted([own, *children])[:-1])) / 1024, said)
 
 
-def _watch_children(pid: int, peaks: list[int], ended: threading.Event) -> None:
-    """Keeps noting the sum of the living children's peaks, in KiB."""
+def _watch_children(pid: int, peaks: list[list[int]], ended: threading.Event) -> None:
+    """Keeps noting the peaks of the process and then of each living child, in KiB."""
     while not ended.wait(0.1):
         with suppress(OSError):
             children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-            statuses = "".join(Path(f"/proc/{child}/status").read_text() for child in children)
-            peaks.append(sum(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))))
+            statuses = "".join(Path(f"/proc/{n}/status").read_text() for n in (pid, *children))
+            peaks.append(list(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) or [0])
 
 
 def clear() -> None:

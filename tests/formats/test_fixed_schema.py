@@ -2,7 +2,6 @@
 
 import json
 import random
-from collections import Counter
 
 import duckdb
 import fastavro
@@ -33,6 +32,11 @@ def every_type():
     ]
 
 
+def typed_rows(source):
+    """The JSON rows, with the one spelling of the force that a table of all types has."""
+    return json.loads(json.dumps(nodes.rows(source)).replace('"forceID"', '"forceId"'))
+
+
 def columns(path):
     if path.suffix == ".avro":
         with open(path, "rb") as stream:
@@ -57,18 +61,25 @@ def test_duckdb_reads_all_columns_of_two_pdu_outputs(tmp_path):
         query = "SELECT pdu.marking.characters, pdu.data FROM read_parquet(?)"
         found = database.execute(query, [list(map(str, paths[:2]))]).fetchall()
     assert found == [("tank", None), (None, b"ab")]
-    assert_same(pq.read_table(paths[3]).to_pylist(), nodes.rows(tmp_path / "in3"))
+    assert_same(pq.read_table(paths[3]).to_pylist(), typed_rows(tmp_path / "in3"))
     ahead = target_for(HydrateConfig(target_proto_type="PDU"), SchemaSpec()).schema()
     assert pq.read_schema(paths[2]).equals(ahead)
-    # SQL ignores letter case, so docs/dis.md has to list each such pair.
-    names = Counter(name.lower() for name in ahead.field("pdu").type.names)
-    assert [name for name, count in names.items() if count > 1] == ["forceid"]
+    names = ahead.field("pdu").type.names
+    assert len({name.lower() for name in names}) == len(names)  # SQL ignores letter case.
 
 
 def test_avro_holds_every_type_under_one_schema(tmp_path):
     paths = written(tmp_path, ".avro", [every_type(), [frame()]], target_proto_type="PDU")
     with open(paths[0], "rb") as stream:
-        assert_same(list(fastavro.reader(stream)), nodes.rows(tmp_path / "in0"))
+        assert_same(list(fastavro.reader(stream)), typed_rows(tmp_path / "in0"))
+
+
+def test_a_table_with_one_spelling_of_the_force_keeps_it(tmp_path):
+    source = bundle(tmp_path / "in", [packet(pdu(33, bytes(6) + b"\2" + bytes(117)))])
+    nodes.hydrate(source, tmp_path / "a.parquet", include_pdu_types="AggregateState")
+    nodes.hydrate(source, tmp_path / "b.parquet", split_by_pdu_type=True)
+    for name in ("a.parquet", "b.AggregateState.parquet"):
+        assert pq.read_table(tmp_path / name).to_pylist()[0]["pdu"]["forceID"] == 2
 
 
 def test_options_narrow_the_pdu_columns(tmp_path):

@@ -12,12 +12,9 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 
 from transforms.config.options import did_you_mean
-from transforms.core.errors import ConfigError, LimitError, SimhydrateError
+from transforms.core.errors import ConfigError, SimhydrateError
 from transforms.fold.query_uses import document_use
 from transforms.fold.query_values import Values
-
-MAX_BYTES = 128 << 20
-"""Of a document that is given to `filter_json` in one piece. `search` takes any size."""
 
 _PIECE_BYTES = 1 << 20
 
@@ -55,20 +52,6 @@ def _projected_key(node: dict[str, Any]) -> str | None:
     source = node["children"][0]
     source = source["children"][0] if source["type"] == "flatten" else source
     return source["value"] if source["type"] == "field" else None
-
-
-def check_size(length: int) -> None:
-    if length > MAX_BYTES:
-        raise LimitError(
-            f"The filter would hold {length >> 20} MiB of JSON in memory, and the limit is "
-            f"{MAX_BYTES >> 20} MiB. Filter less input at a time."
-        )
-
-
-def filter_json(expression: str, document: bytes) -> bytes:
-    """The result as JSON, with a line end. A path that matches nothing gives `null`."""
-    check_size(len(document))
-    return b"".join(search(expression, [document]))
 
 
 def search(expression: str, chunks: Iterable[bytes]) -> Iterator[bytes]:

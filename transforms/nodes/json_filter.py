@@ -11,7 +11,7 @@ from transforms.core.faults import caught
 from transforms.core.job import Draft, Job
 from transforms.core.sources import Source
 from transforms.core.tally import Tally
-from transforms.fold.query import check_size, filter_json
+from transforms.fold.query import search
 from transforms.nodes.reading import CURRENT
 from transforms.nodes.verdict import Skipped
 from transforms.store import contents, runs
@@ -38,7 +38,7 @@ def run(parent: Outcome, config: FilterConfig, output: str, live: bool) -> Outco
             if job.base and job.base.current:
                 confirm(job, Consumed())
                 return Skipped(output, unchanged=True, reason=CURRENT)
-            return _publish(parent.output, source, config, job)
+            return _publish(parent.output, config, job)
     finally:
         files.remove_folder(scratch.folder)
     return Outcome(output, error=tally.errors[0])
@@ -53,9 +53,9 @@ def _artefact(store: str) -> Source:
     return list_sources([f"{store}/{contents.describe(store)['artefact']}"])[0]
 
 
-def _publish(parent: str, source: Source, config: FilterConfig, job: Job) -> Outcome:
-    check_size(source.size)
-    draft = Draft(".json", {"": [filter_json(config.expression, contents.read_current(parent))]})
+def _publish(parent: str, config: FilterConfig, job: Job) -> Outcome:
+    document = contents.stream(parent, contents.latest(parent))
+    draft = Draft(".json", {"": [job.scratch.write(search(config.expression, document))]})
     if config.reprocess:  # It has not looked at the store, which a first attempt may have made.
         config = config.updated(enable_upload_deduplication=True)
     return publish(job, config, draft, Consumed(), Tally())

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -58,6 +60,7 @@ class PduTarget(Target):
         self._envelope = [name for name in _ENVELOPE if narrow(want, name)]
         self._pdu = narrow(want, "pdu")
         self._derived = [f for f in DERIVED if narrow(narrow(want, "derived"), f.name)]
+        self._together = [] if config.split_by_pdu_type else sorted(NAMES.keys() & set(types))
         self._schemas: dict[str, pa.Schema] = {}
 
     def schema(self, table: str = "") -> pa.Schema:
@@ -70,8 +73,28 @@ class PduTarget(Target):
 
     def _fields(self, pdu_type: int) -> list[pa.Field]:
         envelope = [RECORDS.field(_ENVELOPE[name]).with_name(name) for name in self._envelope]
-        parts = {"pdu": fields_of(pdu_type, self._pdu), "derived": self._derived}
+        parts = {"pdu": self._typed(fields_of(pdu_type, self._pdu)), "derived": self._derived}
         return envelope + [pa.field(name, pa.struct(own)) for name, own in parts.items() if own]
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """SQL engines ignore letter case, so one typed table cannot have both of these names."""
+        names = {field.name for n in self._together for field in fields_of(n, self._pdu)}
+        return {"forceID": "forceId"} if "forceId" in names else {}
+
+    def _typed(self, fields: Iterable[pa.Field]) -> list[pa.Field]:
+        return [field.with_name(self._spellings.get(field.name, field.name)) for field in fields]
+
+    def typed_rows(self, records: pa.Table, first: int) -> Rows:
+        return Rows([self._respelt(shape) for shape in self.rows(records, first).shapes])
+
+    def _respelt(self, shape: Shape) -> Shape:
+        pdus = whole(shape.table["pdu"])
+        if not self._spellings.keys() & {field.name for field in pdus.type}:
+            return shape
+        pdus = struct(pa.struct(self._typed(pdus.type)), pdus.flatten(), None)
+        table = shape.table.set_column(shape.table.column_names.index("pdu"), "pdu", pdus)
+        return replace(shape, table=table)
 
     def select(self, batch: PacketBatch, tally: Tally) -> pa.Table:
         select_payloads(batch, DIS, tally)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -19,47 +18,18 @@ ANY_SEPARATOR = re.compile(r"[,;\t|]")
 
 _STEP = 1 << 20
 _DATE_OR_CLOCK = re.compile(r"[0-9][-/.][0-9]+[-/.][0-9]|[0-9]:[0-9]{2}")
-_NOT_TEXT = "is not text in a known encoding. Save it as CSV in UTF-8"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def write_utf8(content: pa.Buffer, sink: BinaryIO) -> None:
-    """Writes the file's text with \\n for each line end, never holding much of it at once."""
+    """Writes the file's text with \\n for each line end."""
     check(len(content), MAX_BYTES, "bytes", "Split it")
-    try:
-        sink.writelines(piece.encode() for piece in _decoded(content, _encoding(content)))
-    except UnicodeError:
-        raise Unreadable(_NOT_TEXT) from None
-
-
-def _decoded(content: pa.Buffer, encoding: str) -> Iterator[str]:
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
-    for start in range(0, len(content), _STEP):
-        yield decoder.decode(content[start : start + _STEP].to_pybytes())
-    yield decoder.decode(b"", True)
-
-
-def _encoding(content: pa.Buffer) -> str:
-    """A byte order mark means UTF-16, and Windows-1252 is what is left if it reads as text."""
-    head = content[:_STEP].to_pybytes()
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf_16"
-    if _is_utf8(content):
-        # UTF-16 with no mark is valid UTF-8 too, with a NUL for every other byte.
-        if head.count(0) * 3 > len(head):
-            raise Unreadable(_NOT_TEXT)
-        return "utf_8_sig"
-    if charset_normalizer.from_bytes(head, cp_isolation=["cp1252"]).best() is None:
-        raise Unreadable(_NOT_TEXT)
-    return "cp1252"
-
-
-def _is_utf8(content: pa.Buffer) -> bool:
-    try:
-        for _ in _decoded(content, "utf_8"):
-            pass
-    except UnicodeError:
-        return False
-    return True
+    found = charset_normalizer.from_bytes(content.to_pybytes(), cp_isolation=_ENCODINGS).best()
+    if found is None:
+        raise Unreadable("is not text in a known encoding. Save it as CSV in UTF-8")
+    text, lines = str(found), io.IncrementalNewlineDecoder(None, translate=True)
+    for start in range(0, len(text), _STEP):
+        sink.write(lines.decode(text[start : start + _STEP], start + _STEP >= len(text)).encode())
 
 
 def header_offsets(text: BinaryIO, time_column: str | None) -> Iterator[int]:
