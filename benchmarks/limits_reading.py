@@ -23,6 +23,7 @@ from transforms.capture.pcap.fragments import MAX_WAITING_BYTES, MAX_WAITING_FRA
 from transforms.capture.protobuf.json_values import MAX_BUNDLE_BYTES, MAX_VALUE_BYTES
 from transforms.capture.protobuf.opening import MAX_DEPTH
 from transforms.capture.unzipping import MAX_UNZIPPED_BYTES
+from transforms.fold.frames import MAX_FRAME_BYTES
 from transforms.schema import descriptors
 from transforms.schema.select import MAX_BLOB_BYTES, MAX_PAYLOAD_BYTES
 
@@ -122,6 +123,8 @@ def record_limit() -> None:
 def payload_limit() -> None:
     source = _made("frame", lambda: _bundle(_frame(MAX_PAYLOAD_BYTES)) * 4)
     _measure("Four frames at the limit", source, [*_FRAMES, "hydrate_v2.json", *_OVERVIEWS])
+    source = _made("frame", lambda: _bundle(_frame(MAX_FRAME_BYTES)) * 4)
+    _measure("Four frames at the fold's limit", source, ["entities.json", "entities.geojson"])
     blob = payloads_pb2.UploadedFile(content=random.Random(0).randbytes(MAX_BLOB_BYTES - _MARGIN))
     source = _made("blob", lambda: _bundle(_packet(blob)) * 4)
     _measure("Four blobs at the limit", source, [f"UploadedFile.{ending}" for ending in _TABLES])

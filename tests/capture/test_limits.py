@@ -188,3 +188,11 @@ def test_a_large_message_is_checked_as_protobuf_would(monkeypatch):
             parsed.DiscardUnknownFields()
         found = parsing.checked(message.DESCRIPTOR, pa.array(given)).to_pylist()
         assert found == [parsed and parsed.SerializeToString() for parsed in expected]
+
+
+def test_the_tree_takes_a_frame_that_is_too_large_for_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(select, "MAX_PAYLOAD_BYTES", 100)
+    crowd = frame(*(entity(str(n), health=1) for n in range(20)))
+    source = bundle(tmp_path / "in", [packet(crowd), packet(frame())])
+    assert len(nodes.read(source, "SimulationFrame")[1]) == 1
+    assert len(nodes.tree(source)["entities"]) == 20

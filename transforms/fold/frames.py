@@ -20,16 +20,20 @@ UNKNOWN_COMPONENT = (
     "A component is of a type that the schema lacks, so it is not in the tree. "
     "--descriptor_set gives a site's own types."
 )
+MAX_FRAME_BYTES = 12 << 20
+"""For the entity tree, which takes less memory than a frame's rows do."""
 _NEEDED = ("HealthData.current_health", "WorldPosition.latitude", "WorldPosition.longitude")
 
 
-def observe_frames(batch: PacketBatch, config: EntitiesConfig, tally: Tally) -> pa.Table | None:
+def observe_frames(
+    batch: PacketBatch, config: EntitiesConfig, tally: Tally, limit: int | None = None
+) -> pa.Table | None:
     """A row for each entity of each frame. Payloads that are neither frames nor DIS are counted."""
     schema = bind(batch.head.schema)
     if not schema.has(FRAME):
         select_payloads(batch, DIS, tally)
         return None
-    packets = select_payloads(batch, FRAME, tally, also=[DIS])
+    packets = select_payloads(batch, FRAME, tally, also=[DIS], limit=limit)
     if not len(packets):
         return None
     schema.require(*_NEEDED)

@@ -31,7 +31,7 @@ from transforms.core.tally import Tally
 from transforms.core.tapes import Tape, Turn, begin
 from transforms.fold import kept
 from transforms.fold.buckets import Bucket
-from transforms.fold.frames import observe_frames
+from transforms.fold.frames import MAX_FRAME_BYTES, observe_frames
 from transforms.fold.pdus import observe_pdus
 from transforms.fold.query import check_filter
 from transforms.fold.runs import Run, Stretch, write_run
@@ -173,6 +173,9 @@ class Folding:
 
 def fold_batch(batch: PacketBatch, config: EntitiesConfig, tally: Tally) -> State | None:
     """None if the batch has no observations."""
-    found = (observe(batch, config, tally) for observe in (observe_frames, observe_pdus))
+    found = (
+        observe_frames(batch, config, tally, MAX_FRAME_BYTES),
+        observe_pdus(batch, config, tally),
+    )
     tables = [table for table in found if table is not None]
     return fold(pa.concat_tables(tables, promote_options="permissive")) if tables else None

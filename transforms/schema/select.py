@@ -38,11 +38,13 @@ def select_payloads(
     also: Sequence[str] = (),
     count: bool = True,
     verbatim: bool = False,
+    limit: int | None = None,
 ) -> pa.Table:
     """The packets that hold a valid message `name`, or for DIS, a datagram.
 
     Invalid ones become rejects. With `count`, other types are counted as passed over, except those
     that the caller `also` takes. Payloads are fit for Schema.decode, or else left `verbatim`.
+    `limit` takes the place of MAX_PAYLOAD_BYTES for a caller that makes no rows.
     """
     schema = bind(batch.head.schema)
     wanted = DIS if name == DIS else schema.resolve(name)
@@ -61,7 +63,7 @@ def select_payloads(
         return packets
     for warning in schema.warnings(wanted):
         tally.warnings[warning] += len(packets)
-    packets = _within_limits(batch, packets, wanted, tally)
+    packets = _within_limits(batch, packets, wanted, limit or MAX_PAYLOAD_BYTES, tally)
     payloads = parsing.checked(schema.message(wanted), packets["payload"], verbatim)
     tally.counts[VALID_PAYLOADS] += len(payloads) - payloads.null_count
     if payloads.null_count:
@@ -71,18 +73,20 @@ def select_payloads(
     return packets.filter(payloads.is_valid()) if payloads.null_count else packets
 
 
-def _within_limits(batch: PacketBatch, packets: pa.Table, name: str, tally: Tally) -> pa.Table:
-    schema = bind(batch.head.schema)
-    long = pc.binary_length(packets["payload"]).to_numpy() > MAX_PAYLOAD_BYTES
+def _within_limits(
+    batch: PacketBatch, packets: pa.Table, name: str, limit: int, tally: Tally
+) -> pa.Table:
+    schema, with_blobs = bind(batch.head.schema), max(limit, MAX_BLOB_BYTES)
+    long = pc.binary_length(packets["payload"]).to_numpy() > limit
     for row in np.flatnonzero(long).tolist():
         payload = memoryview(packets["payload"][row].as_buffer()).cast("B")
-        if len(payload) <= MAX_BLOB_BYTES or schema.role(name) == "FolderUploadData":
-            long[row] = len(Hollow(schema.message(name), payload).data) > MAX_PAYLOAD_BYTES
+        if len(payload) <= with_blobs or schema.role(name) == "FolderUploadData":
+            long[row] = len(Hollow(schema.message(name), payload).data) > limit
     if not long.any():
         return packets
     reason = (
-        f"the payload is past the limit of {MAX_PAYLOAD_BYTES:,} bytes, or of "
-        f"{MAX_BLOB_BYTES:,} with its bytes fields"
+        f"the payload is past the limit of {limit:,} bytes, or of {with_blobs:,} with its bytes "
+        "fields"
     )
     _reject(batch, packets.filter(long), reason, tally)
     return packets.filter(~long)
