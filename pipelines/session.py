@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from dataclasses import replace
 from functools import partial
@@ -43,9 +42,10 @@ def run(call: Call) -> int:
 
 def _capture(call: Call, template: Template) -> Capture:
     from transforms.nodes.sessions import session
+    from transforms.store.history import folder_for
 
     options, mode = call.options(SessionRun), call.options(Live)
-    history = os.path.join(options.output, ".inputs") if mode.watch else None
+    history = folder_for(options.output, inside=True) if mode.watch else None
     return replace(session(template, options.input, options.output), live=mode.on, history=history)
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pipelines.cli import live
 from pipelines.cli.command import Call
 from pipelines.cli.terminal import say, watching
-from transforms.config.checks import settle
+from transforms.config.checks import endings_of, settle
 from transforms.config.commands import Live, Logging, NodeRun
 from transforms.config.files import read_object
 from transforms.config.nodes import HydrateConfig, NodeConfig
@@ -88,7 +88,7 @@ def _node(call: Call, model: type[NodeConfig]) -> Node:
     elif is_store(output) and looks_like_a_file(output):
         from transforms.store.publish import check_name
 
-        check_name(output)
+        check_name(output, endings_of(parsed))
     for path in filter(None, (places.config, places.data_sources, options.descriptor_set)):
         if os.path.realpath(path) == os.path.realpath(output):
             raise ConfigError(f"{output} is also read by this run. Choose another output.")

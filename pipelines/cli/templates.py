@@ -17,7 +17,7 @@ def load(run: TemplateRun) -> Template:
     template = read_template(run.template, run.skip_unknown_nodes, **changes)
     if not is_store(run.output):
         raise ConfigError(f"--output {run.output} names a file. Name a folder for the node stores.")
-    check_name(run.output, files_too=False)
+    check_name(run.output, endings=())
     if template.skipped:
         say(f"Passing over unknown nodes and their descendants: {', '.join(template.skipped)}.")
     return template

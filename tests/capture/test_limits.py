@@ -11,7 +11,7 @@ from google.protobuf import descriptor_pb2, json_format
 from protos.capture_pb2 import DataPacket, DataPacketBundle
 from protos.payloads_pb2 import FolderUploadData, UploadedFile
 from tests.support import captures, nodes, reading
-from tests.support.captures import START, entity, frame, packet
+from tests.support.captures import START, bundle, entity, frame, packet
 from tests.support.fuzzing import mutated
 from tests.support.pdus import entity_state
 from transforms.capture import dislog, portions, reader

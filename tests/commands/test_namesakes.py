@@ -59,3 +59,10 @@ def test_a_capture_that_has_moved_carries_on(tmp_path):
     backfill("copy").ok()
     assert held() == [[1, 5], [1, 5]]
     assert backfill("feb").code == 1
+
+
+def test_another_folder_at_the_same_path_is_another_capture():
+    os.rename("jan", "january")
+    os.rename("feb", "jan")
+    assert "that was at jan/run1 before" in backfill("jan").err
+    assert "1 skipped" in backfill("january").ok().err and held() == [[1], [1]]

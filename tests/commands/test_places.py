@@ -72,6 +72,12 @@ def test_an_output_in_the_inputs_folder_is_passed_over(output, options):
         assert (counts["files"], counts["packets"], counts["rejects"]) == (1, 3, 0)
 
 
+def test_a_store_among_the_inputs_counts_once():
+    for _ in range(2):
+        nodes.hydrate("cap", "archive", "DataPacket")
+    assert len(nodes.rows("archive")) == len(nodes.rows("archive/*")) == 3
+
+
 def test_a_session_does_not_read_its_stores():
     debrief = ROOT / "templates" / "sessions" / "debrief.json"
 

@@ -66,7 +66,8 @@ def watching(tmp_path, monkeypatch):
             stop.asked = stop.asked or next(waiting, stop) is stop
 
         monkeypatch.setattr(watch._Stop, "sleep", between_rounds)
-        return run(command, "--input", "ring", "--watch", *flags)
+        ring = () if "--input" in flags else ("--input", "ring")
+        return run(command, *ring, "--watch", *flags)
 
     return follow
 
@@ -105,6 +106,26 @@ def test_history_is_for_one_input_and_can_be_dropped(watching):
     assert 0 not in rings.numbers_in(output.read_bytes())
     watching([], *flags, "--reprocess", "--discard_missing").ok()
     assert rings.numbers_in(output.read_bytes()) == [70]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "kept"),
+    [("ring/[01a]", 30), ("ring/a ring/gone", 30), ("ring/a*", 0), ("ring/a", 0)],
+)
+def test_history_has_the_files_that_the_input_would_match(inputs, kept, watching):
+    rings.write(Path("ring/b"), [71])
+    watching(wrapping(3), *PDUS, "--output", "all.csv").ok()
+    rings.write(Path("ring/b"), [71])
+    rings.write(Path("ring/a"), [70])
+    watching([], *PDUS, "--output", "all.csv", "--input", *inputs.split()).ok()
+    assert rings.numbers_in(Path("all.csv").read_bytes()) == [*range(kept), 70]
+
+
+@pytest.mark.parametrize(("output", "table"), [("o.csv", "o.csv"), ("o", "o/current.csv")])
+def test_an_empty_input_replaces_no_output(output, table, watching):
+    run(*PDUS, "--input", rings.write(Path("other"), [5]), "--output", output).ok()
+    watching([], *PDUS, "--output", output).ok()
+    assert rings.numbers_in(Path(table).read_bytes()) == [5]
 
 
 def test_an_edited_file_takes_the_place_of_its_copy(watching):

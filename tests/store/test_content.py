@@ -7,10 +7,10 @@ import shutil
 import pytest
 
 from protos.payloads_pb2 import GazeComponent
-from tests.support import nodes, rings, stores
-from tests.support.rings import CUMULATIVE, JOURNAL, content, held, write
+from tests.support import nodes, pdus, rings, stores
+from tests.support.rings import CUMULATIVE, JOURNAL, TABLE, content, held, write
 from tests.support.stores import KINDS, latest, step
-from transforms import SimhydrateError
+from transforms import HydrateConfig, SimhydrateError, inline
 from transforms.capture import probes
 from transforms.capture.container import ReadSettings
 from transforms.core import files
@@ -118,21 +118,77 @@ def test_captures_that_begin_alike_are_both_read(ring, store):
     assert held(store) == [0, 1, 2, 3, 0, 1, 9]
 
 
-def test_equal_messages_with_no_time_are_each_kept(ring, store):
-    def run():
-        config = KINDS["gaze"][0]
-        assert not nodes.attempt(ring, store, config, root_type="GazeComponent").error
-        return latest(store)["configuration"]["csvRowCount"]
+def gaze_rows(ring, store):
+    assert not nodes.attempt(ring, store, KINDS["gaze"][0], root_type="GazeComponent").error
+    return latest(store)["configuration"]["csvRowCount"]
 
-    blink = GazeComponent(entity_id="1").SerializeToString()
-    for name in "12":
-        (ring / name).write_bytes(blink)
-    assert run() == 2
-    (ring / "3").write_bytes(blink)
-    assert run() == 3
+
+BLINK = GazeComponent(entity_id="1").SerializeToString()
+
+
+@pytest.mark.parametrize("blink", [BLINK, b'{"entityId": "1"}'], ids=["binary", "json"])
+def test_equal_messages_with_no_time_are_each_kept(blink, ring, store):
+    for name in ("1", "2", "day2/1"):
+        stores.write(ring / name, blink)
+    assert gaze_rows(ring, store) == 3
     (ring / "1").rename(ring / "old")
     (ring / "2.gz").write_bytes(gzip.compress(blink))
-    assert run() == 3
+    assert gaze_rows(ring, store) == 3
+    (ring / "old").unlink()
+    (ring / "3").write_bytes(blink)
+    assert gaze_rows(ring, store) == 4
+
+
+@pytest.mark.parametrize("name", ["day1/1", "day2/1"])
+def test_a_longer_message_is_another_message(name, ring, store):
+    stores.write(ring / "day1/1", BLINK)
+    gaze_rows(ring, store)
+    stores.write(ring / name, GazeComponent(entity_id="1", heart_rate_bpm=70).SerializeToString())
+    assert gaze_rows(ring, store) == 2
+
+
+def test_unstamped_pdus_that_grow_and_are_rotated(ring, store):
+    (ring / "dis.raw").write_bytes(pdus.entity_state() * 5)
+    step(ring, store, JOURNAL)
+    (ring / "dis.raw").rename(ring / "dis.raw-20260301").write_bytes(pdus.entity_state() * 7)
+    assert step(ring, store, JOURNAL).tally.counts["rows"] == 2
+
+
+def test_an_archive_that_is_written_anew_is_not_another_capture(ring, store, tmp_path):
+    nodes.hydrate(write(tmp_path / "in", range(3)), ring / "all.avro", "DataPacket")
+    step(ring, store, JOURNAL)
+    nodes.hydrate(write(tmp_path / "in", range(6)), ring / "all.avro", "DataPacket")
+    with pytest.raises(SimhydrateError, match="has changed"):
+        step(ring, store, JOURNAL)
+
+
+def test_rows_stay_in_order_across_a_wrap(ring, tmp_path):
+    outputs = {str(tmp_path / "journal"): JOURNAL, str(tmp_path / "full"): HydrateConfig(**TABLE)}
+    capture = Capture((str(ring),), {path: Consumer(config) for path, config in outputs.items()})
+    for files_now in ({"0": [0], "1": [1]}, {"1": [1, 2], "2": [3], "0": [4]}):
+        for name, numbers in files_now.items():
+            os.utime(write(ring / name, numbers), (numbers[-1] + 1,) * 2)
+        batches = list(inline.batches(capture, ReadSettings()))
+        for path, config in outputs.items():
+            phases = phases_of(config, path)
+            tasks = phases.divide(map(phases.prepare, batches))
+            assert not phases.finish(map(phases.work, tasks)).error
+    assert list(map(held, outputs)) == [[0, 1, 2, 3, 4], [4, 1, 2, 3]]
+
+
+def test_a_growing_log_is_rejected_once(ring, store):
+    write(ring / "a", [0])
+    for lines in (20, 30, 40):
+        (ring / "capture.log").write_text("listening on eth0\n" * lines)
+        step(ring, store, JOURNAL)
+    assert len(latest(store)["rejects"]) == 1
+
+
+def test_a_torn_file_is_named_and_not_opened_again(ring, store, opened):
+    (ring / "a.gz").write_bytes(gzip.compress(content(range(3))[:-9]))
+    said = step(ring, store, JOURNAL).tally.warnings
+    opened.clear()
+    assert step(ring, store, JOURNAL).tally.warnings == said != {} and not opened
 
 
 def test_a_rejected_tail_is_not_rejected_again_after_a_rename(ring, store):

@@ -33,6 +33,8 @@ def released(tmp_path, monkeypatch):
 
 def convert(path, name, change):
     path.with_name(name).write_bytes(change(path.read_bytes()))
+    if name == path.stem and path.suffix == ".gz":  # gunzip keeps the time.
+        shutil.copystat(path, path.with_name(name))
     path.unlink()
 
 
@@ -57,6 +59,13 @@ def test_consumed_files_are_known_by_content(name, upgraded):
     for _ in range(2):
         step(RING, "journal", JOURNAL)
         assert held("journal") == [*range(6), *added]
+
+
+def test_a_new_file_of_a_zipped_ones_name_and_length_is_new():
+    B.unlink()
+    write(RING / "b.pcap", [8, 9])
+    step(RING, "journal", JOURNAL)
+    assert held("journal") == [*range(6), 8, 9]
 
 
 def test_a_file_that_comes_back_after_the_upgrade():

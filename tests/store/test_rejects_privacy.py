@@ -9,6 +9,7 @@ from tests.support import nodes, rings, stores
 from tests.support.commands import run
 from tests.support.plain_rows import strict_json
 from transforms import HydrateConfig
+from transforms.store import history
 
 SECRET = "a private key " * 20
 
@@ -67,3 +68,9 @@ def test_a_private_files_bytes_stay_out_of_a_bucket(stray, bucket):
     stray.chmod(0o600)
     reject = strict_json(stores.read(nodes.hydrate(stray.parent, f"{bucket}/o.csv").rejects))
     assert (reject["source"], reject["bytes"]) == (str(stray), "")
+
+
+def test_a_watchs_copies_stay_out_of_a_bucket(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    for inside in (False, True):
+        assert history.folder_for("gs://site/out", inside).startswith(f"{tmp_path}/simhydrate/")

@@ -27,7 +27,7 @@ from transforms.capture.reader import Reader, opened
 from transforms.capture.unreadable import changed, unreadable
 from transforms.core.errors import SimhydrateError
 from transforms.core.files import is_url, prefetch
-from transforms.core.fingerprints import Prefix
+from transforms.core.fingerprints import Opening
 from transforms.core.packets import PACKETS
 from transforms.core.sources import Cursor, Piece, Source
 from transforms.core.tally import Tally
@@ -67,7 +67,7 @@ class _Entry:
     pending: int = 0
     packets: pa.Table | None = None
     """Set if it was decoded alone, because the next entry starts where it stops."""
-    opening: Prefix | None = None
+    opening: Opening | None = None
 
 
 def read_parts(parts: Sequence[Part], settings: ReadSettings) -> Iterator[Batch]:
@@ -194,8 +194,8 @@ def _unpack(
     stretches = [entry.stretch for entry in entries if entry.stretch]
     packets, steps = container.decode(stretches, settings)
     if settings.live:
-        for n, data in openings(container, stretches, steps, packets):
-            entries[n].opening = entries[n].start.fingerprint.whole.extended(data)
+        for n, data, packet in openings(container, stretches, steps, packets):
+            entries[n].opening = Opening(entries[n].start.fingerprint.whole.extended(data), packet)
     return packets, steps
 
 

@@ -13,16 +13,18 @@ from transforms.capture import kinds
 from transforms.capture.batches import Part, read_parts
 from transforms.capture.container import SNIFF_BYTES, ReadSettings
 from transforms.capture.content import Content
+from transforms.capture.packed import packing_of
+from transforms.capture.protobuf.base import envelopes_for
 from transforms.capture.unreadable import check_content, unreadable
 from transforms.core import files
-from transforms.core.fingerprints import MARK_BYTES, Fingerprint, Prefix
+from transforms.core.fingerprints import MARK_BYTES, Fingerprint, Opening, Prefix
 from transforms.core.sources import Cursor, Source
 
 HEAD_BYTES = SNIFF_BYTES
 WHOLE_CHECK_BYTES = 64 << 20
 """Of more bytes than this, a quick check reads only the first and last MiB."""
 
-_TIMELESS = ("message", "delimited")
+_MAY_BE_BARE = ("message", "delimited", "json")
 _PDU_TIMESTAMP = slice(4, 8)
 
 
@@ -120,11 +122,21 @@ class Probe:
         """Whether its packets hold no time, so that equal files may be different messages."""
         if self.container == "raw":
             return not any(self._read_head()[0][_PDU_TIMESTAMP])
-        return self.container in _TIMELESS
+        return self.container in _MAY_BE_BARE and envelopes_for(self._settings).bare
+
+    @property
+    def is_stray(self) -> bool:
+        """Whether it is plainly no capture, nor an archive that could hold one."""
+        return not (self.container or packing_of(self._read_head()[0]))
+
+    def opens_with(self, opening: Opening) -> bool:
+        if self.starts_with(opening.prefix):
+            return True
+        return self.opening is not None and self.opening.packet == opening.packet
 
     @cached_property
-    def opening(self) -> Prefix | None:
-        """The file up to the end of its first packet. None if it has no packet."""
+    def opening(self) -> Opening | None:
+        """None if the file has no packet."""
         settings = replace(self._settings, live=True, batch_bytes=HEAD_BYTES)
         batches = read_parts([Part(self.source, Cursor(), None)], settings)
         return next((p.opening for pieces, _, _ in batches for p in pieces if p.opening), None)

@@ -29,7 +29,7 @@ _TABLE_ENDINGS = (".csv", ".json", ".ndjson", ".jsonl", ".parquet", ".avro", ".b
 
 def settle(config: Config, output: str) -> Config:
     """The configuration with the defaults that the output's ending sets, checked as a whole."""
-    allowed = _endings(config)
+    allowed = endings_of(config)
     if ending(output) not in ("", *allowed):
         raise ConfigError(
             f"{_subject(config)} cannot be written to {output}. "
@@ -62,7 +62,8 @@ def _subject(config: NodeConfig) -> str:
     return _target(config) or f"A {config.node_type} node's result"
 
 
-def _endings(config: NodeConfig) -> tuple[str, ...]:
+def endings_of(config: NodeConfig) -> tuple[str, ...]:
+    """Those of the single files that the node can write."""
     if isinstance(config, ReportConfig):
         return (".html",)
     if not isinstance(config, TableConfig):

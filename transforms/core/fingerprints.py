@@ -27,6 +27,15 @@ class Prefix(NamedTuple):
         return Prefix(self.length + len(data), high << 32 | zlib.crc32(data, self.crc & 0xFFFFFFFF))
 
 
+class Opening(NamedTuple):
+    """How a capture begins. Files that agree in either member hold the same capture."""
+
+    prefix: Prefix
+    """The file up to the end of its first packet."""
+    packet: int
+    """A checksum of that packet's time, origin and payload, however the file spells them."""
+
+
 class Fingerprint(NamedTuple):
     """A prefix, with enough of its own prefixes to compare it with shorter and longer content."""
 

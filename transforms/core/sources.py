@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from transforms.core.fingerprints import Fingerprint, Prefix
+from transforms.core.fingerprints import Fingerprint, Opening, Prefix
 
 NaturalKey = tuple[tuple[str | int, ...], str]
 
@@ -70,5 +70,5 @@ class Piece(NamedTuple):
     """Bytes after `end` that are a half-written record, left for a later run."""
     audience: frozenset[str] | None = None
     """The outputs that want it. None is all of them."""
-    opening: Prefix | None = None
-    """In a live capture, the file up to the end of this piece's first packet, if it has one."""
+    opening: Opening | None = None
+    """In a live capture, of this piece's first packet, if it has one."""

@@ -17,7 +17,7 @@ from transforms.core.sources import Source
 from transforms.core.tally import Tally
 from transforms.store.contents import is_node_store
 from transforms.store.history import History
-from transforms.store.overlap import OwnFiles
+from transforms.store.overlap import OwnFiles, as_current
 from transforms.store.ownership import CaptureFolder
 
 Parents = frozenset[str] | None
@@ -77,7 +77,9 @@ class Inputs:
             return sources
         if consumer.parents not in self._remembered:
             arguments = [self.capture.inputs[n] for n in self._places(consumer.parents)]
-            history = History(self.capture.history, arguments, self.settings)
+            history = History(
+                self.capture.history, consumer.parents or (), arguments, self.settings
+            )
             kept = history.update(sources, forget=consumer.config.discard_missing)
             self._remembered[consumer.parents] = kept, history.has_departed
         sources, has_departed = self._remembered[consumer.parents]
@@ -116,6 +118,7 @@ class Inputs:
         if found is None or len({source.argument for source in found}) < len(places):
             arguments = [self.capture.inputs[n] for n in places]
             found = list_sources(arguments, partial(self._may_be_empty, store), self._own.has)
+            found = as_current(found)
             if parents is not None:
                 found = [source._replace(argument=places[source.argument]) for source in found]
             self._listed[parents] = found

@@ -22,12 +22,14 @@ from transforms.core.sources import Cursor, Source, natural_key
 from transforms.core.tally import Tally
 from transforms.nodes.inputs import Capture, Inputs
 from transforms.schema.descriptors import load_spec
+from transforms.store.disks import disk_for
 from transforms.store.ledger import Update
 from transforms.store.ownership import OtherCaptureError
 from transforms.store.resume import resume
 from transforms.store.runs import new_run
 
 CURRENT = "it is current"
+NO_INPUT = "its input is empty"
 OUT_OF_RANGE = "it has no packet in the time range"
 
 
@@ -49,6 +51,8 @@ class Needs:
     starts: dict[str, list[tuple[Source, Cursor]]] = field(default_factory=dict)
     bases: dict[str, Base] = field(default_factory=dict)
     declined: dict[str, SimhydrateError | str] = field(default_factory=dict)
+    reordered: set[str] = field(default_factory=set)
+    """The outputs whose `starts` are not in input order."""
     updates: dict[str, Sequence[Update]] = field(default_factory=dict)
     tallies: dict[str, Tally] = field(default_factory=dict)
 
@@ -128,10 +132,17 @@ def assess(capture: Capture, settings: ReadSettings) -> Needs:
 def _assess_one(needs: Needs, inputs: Inputs, output: str, tally: Tally) -> None:
     capture, config = inputs.capture, inputs.capture.consumers[output].config
     sources = inputs.of(output, tally)
+    would_empty = not (sources or config.discard_missing)
     if not is_store(output):
-        needs.starts[output] = [(source, Cursor()) for source in sources]
+        if would_empty and disk_for(output).stat(output):
+            needs.declined[output] = NO_INPUT
+        else:
+            needs.starts[output] = [(source, Cursor()) for source in sources]
         return
     found = resume(output, config, inputs.settings, sources, capture.live, inputs.folder(output))
+    if would_empty and found.base.token and not found.base.prior:
+        needs.declined[output] = NO_INPUT
+        return
     needs.bases[output], needs.updates[output], starts = found.base, found.updates, found.starts
     tally.warnings.update(found.warnings)
     if found.recognised:
@@ -139,7 +150,10 @@ def _assess_one(needs: Needs, inputs: Inputs, output: str, tally: Tally) -> None
     if found.base.current and capture.skip_current and not config.reprocess:
         needs.declined[output] = CURRENT
     else:
-        needs.starts[output] = [(s, starts[s.path]) for s in sources if s.path in starts]
+        listed = {source.path: source for source in sources if source.path in starts}
+        needs.starts[output] = [(listed[path], start) for path, start in starts.items()]
+        if list(listed) != list(starts):
+            needs.reordered.add(output)
 
 
 def _everything(capture: Capture, settings: ReadSettings) -> list[splits.Want]:
@@ -147,10 +161,19 @@ def _everything(capture: Capture, settings: ReadSettings) -> list[splits.Want]:
 
 
 def _wants(needs: Needs) -> Sequence[splits.Want]:
-    """Each file once for all the outputs that need it from the same place, in input order."""
+    """Outputs share their reading, unless they need the files in different orders."""
+    groups: dict[object, dict[str, list[tuple[Source, Cursor]]]] = defaultdict(dict)
+    for output, starts in needs.starts.items():
+        own = output in needs.reordered
+        groups[own and tuple((s.path, start.offset) for s, start in starts)][output] = starts
+    return [want for group in groups.values() for want in _shared(group)]
+
+
+def _shared(by_output: dict[str, list[tuple[Source, Cursor]]]) -> list[splits.Want]:
+    """Each file once for all the outputs that need it from the same place."""
     audiences: dict[tuple[Source, int], list[str]] = defaultdict(list)
     cursors = {}
-    for output, starts in needs.starts.items():
+    for output, starts in by_output.items():
         for source, start in starts:
             audiences[source, start.offset].append(output)
             if start.head or (source, start.offset) not in cursors:

@@ -16,6 +16,7 @@ from transforms.core.words import counted
 from transforms.dis.framing import DATAGRAMS, UNWANTED_PDUS, WHOLE_PDUS
 from transforms.schema.select import SELECTED_PAYLOADS, VALID_PAYLOADS, foreign_capture
 from transforms.store import publish
+from transforms.store.matching import tail_warning
 from transforms.store.outcome import Outcome
 
 _USED = ("observations", "signals", "archived")
@@ -80,10 +81,7 @@ def failed(tally: Tally, config: NodeConfig, job: Job) -> Outcome:
 
 def warn_of_tails(pieces: Iterable[Piece], tally: Tally) -> None:
     for piece in (piece for piece in pieces if piece.pending):
-        tally.warnings[
-            f"The last {piece.pending:,} bytes of {piece.source.path} are not yet a whole record, "
-            "so they are left for a later run."
-        ] += 1
+        tally.warnings[tail_warning(piece.source.path, piece.pending)] += 1
 
 
 def _first_reject(tally: Tally) -> str:

@@ -6,13 +6,12 @@ import os
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, pairwise, product
 from typing import Generic, TypeVar
 
 from transforms.capture.probes import HEAD_BYTES, Probe
 from transforms.core.fingerprints import FIRST_RUNG_BYTES, RUNG_DIGITS, Prefix
-from transforms.store.ledger import name_of
 
 Item = TypeVar("Item")
 
@@ -44,29 +43,30 @@ class LadderIndex(Generic[Item]):
 
 
 def are_namesakes(one: str, other: str) -> bool:
-    """Whether two paths end in the same name, apart from an added ending such as `.gz`."""
-    short, long = sorted(map(_stem, (one, other)), key=len)
-    return f"{long}.".startswith(f"{short}.")
+    """Whether two paths end in the same name, apart from what was added, such as `.gz` or `-1`."""
+    short, long = sorted((os.path.basename(_stem(path)) for path in (one, other)), key=len)
+    return long.startswith(short) and not long[len(short) :][:1].isalnum()
 
 
-def find_copies(probes: Sequence[Probe]) -> dict[Probe, Probe]:
+def find_copies(probes: Mapping[Probe, str]) -> dict[Probe, Probe]:
     """Each file whose packets all begin another file, with that other, which is no copy itself.
 
-    Of equal files the first is the original. Files with no time in them must share a name too.
+    Each file comes with its path. Of equal files the first is the original. Files with no time in
+    them must have the same path too, apart from an ending such as `.gz`.
     """
     ladders = sorted(probe.head.ladder for probe in probes)
     alike = {ladder for ladder, later in pairwise(ladders) if later.startswith(ladder)}
     suspects: dict[tuple[Prefix, str], list[Probe]] = defaultdict(list)
     lengths = set()
     for probe in (p for p in probes if p.head.ladder in alike and p.container):
-        name = _stem(name_of(probe.source)) if probe.is_timeless else ""
+        name = _stem(probes[probe]) if probe.is_timeless else ""
         suspects[probe.whole.whole, name].append(probe)
         lengths.add((probe.head.ladder, probe.whole.whole.length))
     index = LadderIndex(lengths)
     copies: dict[Probe, Probe] = {}
     for probe in (probe for probe in probes if lengths and probe not in copies):
         starts = probe.prefixes(index.within(probe)).values()
-        for key in product(starts, ("", _stem(name_of(probe.source)))):
+        for key in product(starts, ("", _stem(probes[probe]))):
             equals = suspects.pop(key, [])
             if probe in equals:
                 suspects[key] = [probe]
@@ -80,4 +80,4 @@ def find_copies(probes: Sequence[Probe]) -> dict[Probe, Probe]:
 
 
 def _stem(path: str) -> str:
-    return _ADDED.sub("", os.path.basename(path))
+    return _ADDED.sub("", path)

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 
 from transforms.capture.probes import Probe
 from transforms.core.sources import Cursor
-from transforms.store.copies import are_namesakes
 from transforms.store.ledger import Entry
 
 _MAY_HAVE_GROWN = 64
@@ -53,7 +52,7 @@ class OldEntries:
             found = probe.fingerprint(entry.offset)
             if found.whole.length == entry.offset:
                 opening = probe.opening
-                opening = opening if opening and opening.length <= entry.offset else None
+                opening = opening if opening and opening.prefix.length <= entry.offset else None
                 upgraded.append(entry.read_to(Cursor(entry.offset, entry.state, found), opening))
                 del self._left[entry.number]
         return upgraded
@@ -72,8 +71,9 @@ def _held(probe: Probe, entries: list[Entry]) -> Iterator[Entry]:
 
 
 def _is_unzipped(probe: Probe, entry: Entry) -> bool:
-    """The CRC is of the zipped bytes, so only the length and the name or time can tell."""
-    source = probe.source
-    if probe.zipped or not entry.zipped or source.size != entry.offset:
-        return False
-    return source.modified_ns == entry.modified_ns or are_namesakes(source.path, entry.place)
+    """The CRC is of the zipped bytes, so only the length and the time, kept by gunzip, tell."""
+    unzipped = entry.zipped and not probe.zipped
+    return unzipped and (probe.source.size, probe.source.modified_ns) == (
+        entry.offset,
+        entry.modified_ns,
+    )

@@ -9,14 +9,13 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from transforms.capture.container import ReadSettings
-from transforms.capture.listing import numbered, parse_input
+from transforms.capture.listing import numbered, parse_input, would_list
 from transforms.capture.probes import Probe, probe_all
 from transforms.capture.unreadable import changed, unreadable
 from transforms.config.outputs import hidden_beside
@@ -25,7 +24,7 @@ from transforms.core.errors import SimhydrateError
 from transforms.core.scratch import Scratch, Span
 from transforms.core.sources import Source
 from transforms.store import runs
-from transforms.store.copies import find_copies
+from transforms.store.copies import are_namesakes, find_copies
 from transforms.store.disks import disk_for, explained
 from transforms.store.ledger import Places, name_of
 from transforms.store.outcome import StoreError, lost_race
@@ -36,6 +35,7 @@ _INDEX = "index.json"
 class _Copy(BaseModel):
     file: str
     size: int
+    modified_ns: int
     place: str
     name: str
     parent: str
@@ -48,24 +48,37 @@ class _Index(BaseModel):
     """By an input's place, size and times: the copy that equals it. None if one is longer."""
 
 
-def folder_for(output: str) -> str:
-    """Beside the output, or inside a store that has nothing beside it."""
+def folder_for(output: str, inside: bool = False) -> str:
+    """A hidden folder beside the output, or `inside` a session's.
+
+    Copies hold more than the output does, so they never go to a bucket. They then go with this
+    user's own state, as they do where nothing can be written beside a store.
+    """
     path = output.rstrip("/") if files.is_url(output) else os.path.realpath(output)
-    if files.is_url(path):
-        alone = path.count("/") < 3
-    else:
-        alone = os.path.isdir(path) and not os.access(os.path.dirname(path), os.W_OK)
-    return os.path.join(path, ".inputs") if alone else hidden_beside(path, "inputs")
+    if not files.is_url(path):
+        if inside:
+            return os.path.join(path, ".inputs")
+        if not os.path.isdir(path) or os.access(os.path.dirname(path), os.W_OK):
+            return hidden_beside(path, "inputs")
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return os.path.join(state, "simhydrate", _digest(path))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]
 
 
 class History:
-    """What has ever been in one set of `--input` arguments."""
+    """What has ever been in the input of an output, or of a session's nodes with these parents."""
 
-    def __init__(self, root: str, inputs: Sequence[str], settings: ReadSettings) -> None:
-        self._places = Places(root)
-        places = {self._places.of(parse_input(text)[1].rstrip("/")) for text in inputs}
-        name = hashlib.sha256(ascii(sorted(places)).encode()).hexdigest()[:12]
-        self.root, self._folder, self._settings = root, os.path.join(root, name), settings
+    def __init__(
+        self, root: str, parents: Iterable[str], inputs: Sequence[str], settings: ReadSettings
+    ) -> None:
+        self.root, self._folder = root, os.path.join(root, _digest(sorted(parents)))
+        self._inputs, self._settings, self._places = inputs, settings, Places(root)
+        paths = {self._places.path(self._places.of(parse_input(text)[1])) for text in inputs}
+        # A shell's `ring/*` names only the files that are there when the command starts.
+        self._named = paths if len(paths) == 1 else {*paths, *map(os.path.dirname, paths)}
         self._disk = disk_for(root)
         self.has_departed = False
         """Whether the last `update` gave files that the input no longer holds."""
@@ -85,12 +98,20 @@ class History:
             self._add(index, old, version, {keys[p.source]: p for p in fresh if p.container})
         holders = {index.seen.get(keys[source]): source for source in reversed(sources)}
         others = [source for source in sources if keys[source] not in index.seen]
-        self.has_departed = any(copy.file not in holders for copy in index.copies)
+        copies = [c for c in index.copies if c.file in holders or self._is_asked_for(c)]
+        self.has_departed = any(copy.file not in holders for copy in copies)
         if self.has_departed:
-            ordered = [*map(self._source, index.copies), *others]
+            ordered = [*map(self._source, copies), *others]
             return numbered([source._replace(argument=n) for n, source in enumerate(ordered)])
         wanted = {*others, *(source for file, source in holders.items() if file)}
         return numbered([source for source in sources if source in wanted])
+
+    def _is_asked_for(self, copy: _Copy) -> bool:
+        """Whether the arguments would match the file if it were still there."""
+        path = self._places.path(copy.place)
+        if path in self._named or would_list(self._inputs, path):
+            return True
+        return os.path.dirname(path) in self._named and not os.path.exists(path)
 
     def _load(self) -> tuple[_Index, str | None]:
         path = os.path.join(self._folder, _INDEX)
@@ -117,8 +138,7 @@ class History:
     def _add(self, index: _Index, old: _Index, version: str | None, new: dict[str, Probe]) -> None:
         if not new and index == old:
             return
-        if not files.is_url(self.root):
-            os.makedirs(self.root, mode=0o700, exist_ok=True)
+        os.makedirs(self.root, mode=0o700, exist_ok=True)
         scratch = Scratch(os.path.join(self._folder, runs.FOLDER, runs.new_run()))
         made: list[_Copy] = []
         kept = old.copies
@@ -151,8 +171,14 @@ class History:
             raise changed(source, "shortened") from error
         staged = self._disk.stage([whole], scratch)
         self._disk.place(staged, os.path.join(self._folder, file), "", durable=True)
-        facts: dict[str, Any] = {"name": name_of(source), "parent": source.parent}
-        return _Copy(file=file, size=source.size, place=self._places.of(source.path), **facts)
+        return _Copy(
+            file=file,
+            size=source.size,
+            modified_ns=source.modified_ns,
+            place=self._places.of(source.path),
+            name=name_of(source),
+            parent=source.parent,
+        )
 
     def _merge(self, index: _Index, made: list[_Copy]) -> None:
         """Adds the new copies. One that holds an older one's capture takes its turn."""
@@ -160,7 +186,8 @@ class History:
         found = probe_all(list(map(self._source, copies.values())), self._settings)
         probes = dict(zip(copies, found, strict=True))
         file_of = {probe: file for file, probe in probes.items()}
-        heirs = {file_of[copy]: file_of[original] for copy, original in find_copies(found).items()}
+        twins = find_copies({probes[file]: copy.place for file, copy in copies.items()})
+        heirs = {file_of[copy]: file_of[original] for copy, original in twins.items()}
         present = set(index.seen.values())
         departed = [copy for copy in index.copies if copy.file not in present]
         originals = [copy for copy in made if copy.file not in heirs]
@@ -181,8 +208,7 @@ class History:
 def _replaces(new: _Copy, old: _Copy, probes: dict[str, Probe]) -> bool:
     """Whether a new file is a departed one after an edit, or a timeless one under a new name."""
     before, now = probes[old.file], probes[new.file]
-    if new.place == old.place and before.opening is None:
-        return True
-    if new.place == old.place and before.opening and not before.is_timeless:
-        return now.starts_with(before.opening)
-    return before.head == now.head and before.whole == now.whole
+    if before.is_timeless:
+        related = new.modified_ns == old.modified_ns or are_namesakes(new.place, old.place)
+        return related and now.starts_with(before.whole.whole)
+    return new.place == old.place and (before.opening is None or now.opens_with(before.opening))

@@ -15,10 +15,11 @@ from typing import Any, NamedTuple
 
 from transforms.core import files
 from transforms.core.errors import InputChangedError
-from transforms.core.fingerprints import Fingerprint, Prefix
+from transforms.core.fingerprints import Fingerprint, Opening, Prefix
 from transforms.core.sources import Cursor, Piece, Source
 from transforms.store import checks
 from transforms.store.manifest import LATEST, DamagedError, Manifest
+from transforms.store.outcome import StoreError
 
 MAX_RECENT = 32
 
@@ -43,8 +44,8 @@ class Entry(NamedTuple):
     """With the next two, the Fingerprint of the first `offset` bytes. None in format 1."""
     checksum: int = 0
     marks: Sequence[Sequence[int]] = ()
-    first_packet: Sequence[int] | None = None
-    """The Prefix that ends with the first packet. None if there has been none."""
+    first_packet: Sequence[Any] | None = None
+    """The Opening. None if there has been no packet."""
     object_checksum: str = ""
     """Source.checksum."""
     head: int = 0
@@ -56,8 +57,9 @@ class Entry(NamedTuple):
         return Fingerprint(Prefix(self.offset, self.checksum), self.ladder or "", marks)
 
     @property
-    def opening(self) -> Prefix | None:
-        return Prefix(*self.first_packet) if self.first_packet else None
+    def opening(self) -> Opening | None:
+        first = self.first_packet
+        return Opening(Prefix(*first[0]), first[1]) if first else None
 
     @property
     def cursor(self) -> Cursor:
@@ -82,7 +84,7 @@ class Entry(NamedTuple):
             object_checksum=source.checksum,
         )
 
-    def read_to(self, end: Cursor, opening: Prefix | None) -> Entry:
+    def read_to(self, end: Cursor, opening: Opening | None) -> Entry:
         return self._replace(
             crc=None,
             edges=None,
@@ -163,6 +165,9 @@ def changes(
     """The entries that are new or different once `pieces`, in input order, are consumed."""
     numbers = {update.path: update.entry.number for update in updates}
     found = {update.entry.number: update.entry for update in updates}
+    unfinished = numbers.keys() - {None, *(piece.source.path for piece in pieces if piece.last)}
+    if unfinished:
+        raise StoreError(f"{unfinished.pop()} was not read to its end, so nothing is published.")
     for piece in pieces:
         entry = found[numbers[piece.source.path]]
         if piece.start.fingerprint.whole != Prefix(entry.offset, entry.checksum):

@@ -78,6 +78,8 @@ class Owner(_Record):
     """A URL, or else its path from the store."""
     heads: list[tuple[int, int]]
     """The Prefix of each of its largest files, by which it is known if it has moved."""
+    inode: int = 0
+    """A local folder's, which tells it from another that has taken its path."""
 
 
 class Manifest(_Record):

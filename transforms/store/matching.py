@@ -7,13 +7,15 @@ first bytes, so the cost is that of the files that changed.
 from __future__ import annotations
 
 import itertools
+import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from transforms.capture.container import ReadSettings
-from transforms.capture.probes import Probe, probe_all
+from transforms.capture.probes import HEAD_BYTES, Probe, probe_all
+from transforms.core.fingerprints import Prefix
 from transforms.core.sources import Cursor, Source
 from transforms.store.copies import LadderIndex, are_namesakes, find_copies
 from transforms.store.format_1 import OldEntries
@@ -24,7 +26,7 @@ from transforms.store.outcome import StoreError
 @dataclass
 class Unread:
     starts: dict[str, Cursor] = field(default_factory=dict)
-    """By path, where to read from. Files with nothing new are left out."""
+    """By path, in the order of reading, where to start. Files with nothing new are left out."""
     updates: list[Update] = field(default_factory=list)
     arrivals: int = 0
     """How many files are new or have grown. Each advances the watermark by one."""
@@ -47,6 +49,13 @@ def find_missing(
     return _Matcher(store, entries, settings).missing(sources)
 
 
+def tail_warning(path: str, length: int) -> str:
+    return (
+        f"The last {length:,} bytes of {path} are not yet a whole record, "
+        "so they are left for a later run."
+    )
+
+
 class _Matcher:
     def __init__(self, store: str, entries: Mapping[int, Entry], settings: ReadSettings) -> None:
         self.store, self.places, self.settings = store, Places(store), settings
@@ -64,10 +73,10 @@ class _Matcher:
         order = sorted(probes, key=lambda probe: probe not in staying)
         entries = {probe: self._claim(probe, held[probe]) for probe in order}
         new = [probe for probe in probes if self._has_news(probe, entries[probe])]
-        copies = find_copies(new)
+        copies = find_copies({probe: probe.source.path for probe in new})
         # A copy is not recorded, in case its original cannot be read after all.
         self.unread.recognised += len(copies)
-        for probe in (probe for probe in new if probe not in copies):
+        for probe in self._in_order([probe for probe in new if probe not in copies], entries):
             self._refuse_edits(probe, entries[probe])
             self._read(probe, entries[probe])
         return self.unread
@@ -86,8 +95,15 @@ class _Matcher:
     def _place(self, probe: Probe) -> str:
         return self.places.of(probe.source.path)
 
+    def _in_order(self, probes: list[Probe], entries: dict[Probe, Entry | None]) -> list[Probe]:
+        """Files that were begun go first. Once a ring has wrapped, times order the others."""
+        begun = {probe for probe, entry in entries.items() if entry and entry.first_packet}
+        earlier = (self._latest.get(self._place(probe)) for probe in probes if probe not in begun)
+        wrapped = any(entry and entry.offset for entry in earlier)
+        return sorted(probes, key=lambda p: (p not in begun, wrapped and p.source.modified_ns))
+
     def _changed(self, sources: Sequence[Source]) -> list[Source]:
-        """The files that have to be opened. The others' half-written tails are looked at again."""
+        """The files that have to be opened."""
         entries = self.entries.values()
         seen = {(e.place, e.size, e.object_checksum or e.modified_ns): e for e in entries}
         changed = []
@@ -98,7 +114,9 @@ class _Matcher:
                 changed.append(source)
                 continue
             self.holders[entry.number] = source
-            if entry.pending:
+            if entry.pending and entry.offset:
+                self.unread.warnings[tail_warning(source.path, entry.pending)] += 1
+            elif entry.pending:
                 changed.append(source)
         return changed
 
@@ -153,9 +171,10 @@ class _Matcher:
             return self.holders.get(entry.number, source) == source
 
         def fits(entry: Entry) -> bool:
-            if are_namesakes(entry.place, place) or not probe.is_timeless:
-                return True
-            return is_free(entry) and not probe.is_longer_than(entry.offset)
+            is_one_message = entry.state and entry.state["container"] == "message"
+            if is_one_message and probe.is_longer_than(entry.offset):
+                return False  # More bytes make another message.
+            return self._may_be(probe, entry, is_free(entry))
 
         def rank(entry: Entry) -> tuple[int, bool, bool, bool]:
             return (
@@ -176,12 +195,23 @@ class _Matcher:
         self.holders[entry.number] = source
         return entry
 
+    def _may_be(self, probe: Probe, entry: Entry, is_free: bool) -> bool:
+        """Whether equal bytes make the file the entry's. With no time in them, they need more."""
+        place = self._place(probe)
+        if are_namesakes(entry.place, place):
+            related = is_free or os.path.dirname(entry.place) == os.path.dirname(place)
+        else:
+            related = is_free and entry.modified_ns == probe.source.modified_ns
+        return related or not probe.is_timeless
+
     def _has_news(self, probe: Probe, entry: Entry | None) -> bool:
         """Whether the file has to be read. If not, it is recorded as it is now."""
         if entry and entry.offset and not probe.is_longer_than(entry.offset):
             self._recognise(probe, entry._replace(pending=0))
         elif entry and not entry.pending and _is_as_it_was(probe, entry):
             self._recognise(probe, entry)  # What follows the cursor has been rejected.
+        elif entry and _is_same_stray(probe, entry):
+            self._recognise(probe, entry)  # A log would be rejected again whenever it grew.
         elif longer := self._cut_from(probe, entry):
             self._recognise(probe, self._blank(entry))
             if longer.number not in self.holders:
@@ -196,11 +226,12 @@ class _Matcher:
     def _cut_from(self, probe: Probe, own: Entry | None) -> Entry | None:
         """The entry that the file is a short copy of, as one is while it is zipped or restored."""
         longer = [e for e in self._index.around(probe) if e.offset > (own.offset if own else 0)]
-        found = probe.prefixes(entry.opening.length for entry in longer if entry.opening)
-        for entry in (e for e in longer if e.opening and found.get(e.opening.length) == e.opening):
+        openings = [(entry, entry.opening.prefix) for entry in longer if entry.opening]
+        found = probe.prefixes(prefix.length for _, prefix in openings)
+        for entry in (entry for entry, prefix in openings if found.get(prefix.length) == prefix):
             if probe.is_longer_than(entry.offset - 1):
                 continue
-            if probe.is_timeless and not are_namesakes(entry.place, probe.source.path):
+            if not self._may_be(probe, entry, entry.number not in self.holders):
                 continue
             if holder := self.holders.get(entry.number):
                 if Probe(holder, self.settings).starts_with(probe.whole.whole):
@@ -214,7 +245,7 @@ class _Matcher:
         for entry in map(self._latest.get, (self._place(probe), name_of(probe.source))):
             if not entry or entry.number in self.holders or (own and own.offset >= entry.offset):
                 continue
-            if entry.opening and probe.starts_with(entry.opening) and not probe.is_timeless:
+            if entry.opening and not probe.is_timeless and probe.opens_with(entry.opening):
                 return entry
         return None
 
@@ -240,8 +271,7 @@ class _Matcher:
         self.unread.arrivals += not (entry and _is_as_it_was(probe, entry))
         entry = _seen(probe, entry or self._blank(None), self._place(probe))
         self.unread.starts[path] = entry.cursor._replace(head=probe.head.whole)
-        # Until the file's last piece says otherwise, something is left to read.
-        self.unread.updates.append(Update(entry._replace(pending=entry.pending or 1), path))
+        self.unread.updates.append(Update(entry, path))
 
 
 def _is_as_it_was(probe: Probe, entry: Entry) -> bool:
@@ -254,6 +284,12 @@ def _is_as_it_was(probe: Probe, entry: Entry) -> bool:
     if probe.zipped and not entry.zipped:
         return not probe.is_longer_than(entry.size)
     return source.size == entry.size
+
+
+def _is_same_stray(probe: Probe, entry: Entry) -> bool:
+    rejected = entry.size and not (entry.offset or entry.pending)
+    head = Prefix(min(entry.size, HEAD_BYTES), entry.head)
+    return bool(rejected) and probe.starts_with(head) and probe.is_stray
 
 
 def _seen(probe: Probe, entry: Entry, place: str) -> Entry:

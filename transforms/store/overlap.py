@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from transforms.capture.container import ReadSettings
-from transforms.capture.listing import identity_of, parse_input, would_list
+from transforms.capture.listing import identity_of, numbered, parse_input, would_list
 from transforms.capture.probes import Probe
 from transforms.config.nodes import NodeConfig
 from transforms.config.outputs import ENDINGS, ending, is_store
@@ -35,6 +35,17 @@ def own_files(output: str, config: NodeConfig | None) -> re.Pattern[str]:
         return re.compile(re.escape(identity_of(output)))
     siblings = f"{re.escape(stem)}({several}){re.escape(end)}"
     return re.compile(f"{re.escape(identity_of(output))}|{siblings}")
+
+
+def as_current(sources: list[Source]) -> list[Source]:
+    """Of a node store among the inputs, only `current.EXT`. Its other files repeat that one."""
+    stores = {s.path.removesuffix(LATEST) for s in sources if os.path.basename(s.path) == LATEST}
+    paths = {source.path for source in sources} if stores else set()
+    whole = [s for s in stores if any(s + CURRENT + end in paths for end in ENDINGS)]
+    if not whole:
+        return sources
+    others = re.compile(f"({'|'.join(map(re.escape, whole))})(?!{CURRENT})({_IN_STORE})")
+    return numbered([source for source in sources if not others.fullmatch(source.path)])
 
 
 def is_also_input(path: str) -> ConfigError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ from itertools import islice
 
 from transforms.capture.container import ReadSettings
 from transforms.capture.probes import Probe, probe_all
-from transforms.core.fingerprints import Prefix
+from transforms.core.files import is_url
 from transforms.core.sources import Source
 from transforms.store import ledger
 from transforms.store.manifest import DamagedError, Manifest, Owner
@@ -34,10 +35,14 @@ class CaptureFolder:
     settings: ReadSettings
 
     def owner(self, store: str) -> Owner:
-        return Owner(folder=self._place(store), heads=self._heads)
+        return Owner(folder=self._place(store), heads=self._heads, inode=self._inode)
 
     def _place(self, store: str) -> str:
         return ledger.Places(store).of(f"{self.path.rstrip('/')}/")
+
+    @cached_property
+    def _inode(self) -> int:
+        return 0 if is_url(self.path) else os.stat(self.path).st_ino
 
     @cached_property
     def _heads(self) -> list[tuple[int, int]]:
@@ -46,14 +51,24 @@ class CaptureFolder:
         return [p.head.whole for p in islice((p for p in probes if p.container), _WITNESSES)]
 
     def has_recorded(self, store: str, old: Manifest) -> bool:
-        return old.capture is not None and old.capture.folder == self._place(store)
+        owner = old.capture
+        return owner is not None and (owner.folder, owner.inode) == (
+            self._place(store),
+            self._inode,
+        )
 
     def check(self, store: str, old: Manifest, with_parents: bool, reprocess: bool) -> None:
         """Raises an OtherCaptureError unless the store is this capture's, which may have moved."""
         if self.has_recorded(store, old):
             return
-        if old.capture:
-            if not self._has_heads([Prefix(*head) for head in old.capture.heads]):
+        if old.capture and old.capture.folder == self._place(store):
+            if not (reprocess or len(self._lacks(old.capture)) < max(len(old.capture.heads), 1)):
+                raise OtherCaptureError(
+                    f"{store} holds the capture that was at {self.path} before. Give this backfill "
+                    "an --output of its own, or if it is that capture, run with --reprocess."
+                )
+        elif old.capture:
+            if self._lacks(old.capture):
                 other = ledger.Places(store).path(old.capture.folder)
                 raise OtherCaptureError(
                     f"{store} holds the capture {other}, and {self.path} is another of that name. "
@@ -72,10 +87,12 @@ class CaptureFolder:
                 "this backfill an --output of its own."
             )
 
-    def _has_heads(self, heads: list[Prefix]) -> bool:
-        lengths = [head.length for head in heads]
+    def _lacks(self, owner: Owner) -> list[tuple[int, int]]:
+        """The heads of the owner's largest files that no file here has."""
+        lengths = [length for length, _ in owner.heads]
         probes = probe_all(self.sources, self.settings)
-        return {p for probe in probes for p in probe.prefixes(lengths).values()} >= set(heads)
+        found = {prefix for probe in probes for prefix in probe.prefixes(lengths).values()}
+        return [head for head in owner.heads if head not in found]
 
     def _was_consumed(self, store: str, old: Manifest) -> bool:
         """For a store that records no folder: whether it read from this one, or read its files."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from transforms.config.nodes import NodeConfig
@@ -42,10 +42,10 @@ def recorded(head: BatchHead, config: NodeConfig) -> tuple[Piece, ...]:
     return tuple(p for p in head.pieces if config.incremental or p.pending or p.audience is None)
 
 
-def check_name(output: str, files_too: bool = True) -> None:
+def check_name(output: str, endings: Iterable[str] = ENDINGS) -> None:
     """Refuses a name that would make a folder where a file was meant.
 
-    `files_too` says whether the output could be one file, if it had a known ending.
+    `endings` are those of the files that could be written in its place.
     """
     if not (is_store(output) and looks_like_a_file(output)):
         return
@@ -54,10 +54,9 @@ def check_name(output: str, files_too: bool = True) -> None:
             return
     if output == "-":
         raise ConfigError("The output cannot be standard output. Name a file or a folder.")
-    endings = f"{', '.join(ENDINGS)}, or in " * files_too
+    choices = ", ".join([*endings, "/ for a folder"])
     raise ConfigError(
-        f"{output} looks like a file of a kind that cannot be written. "
-        f"End the name in {endings}/ for a folder."
+        f"{output} looks like a file of a kind that cannot be written. End the name in {choices}."
     )
 
 

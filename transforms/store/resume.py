@@ -46,7 +46,7 @@ class Opened(Base):
 class Resumed:
     base: Opened
     starts: dict[str, Cursor]
-    """By path, where to read from. Files with nothing new are left out."""
+    """By path, in the order of reading, where to start. Files with nothing new are left out."""
     updates: Sequence[Update] = ()
     """For the ledger. There may be one for every file, so they do not travel with `base`."""
     recognised: int = 0
