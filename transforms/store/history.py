@@ -11,6 +11,7 @@ import os
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -42,6 +43,7 @@ class _Copy(BaseModel):
 
 
 class _Index(BaseModel):
+    version: Literal[1] = 1
     copies: list[_Copy] = []
     """In order of arrival."""
     seen: dict[str, str | None] = {}
