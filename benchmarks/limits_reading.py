@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import base64
 import gzip
-import multiprocessing
 import random
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from google.protobuf import descriptor_pb2, json_format
@@ -32,17 +31,6 @@ _TABLES = ("json", "ndjson", "csv", "avro", "parquet", "bin")
 _FRAMES = [f"SimulationFrame.{ending}" for ending in _TABLES]
 _OVERVIEWS = ["entities.json", "report.html", "info", "DataPacket.avro"]
 _PCAP_HEADER = struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 1 << 18, 101)
-
-
-def _made(name: str, make: Callable[[], bytes]) -> Path:
-    """In another process, since a command's peak memory counts that of the one that forked it."""
-    path = FOLDER / f"limit-{name}"
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    process = multiprocessing.get_context("fork").Process(target=lambda: path.write_bytes(make()))
-    process.start()
-    process.join()
-    assert process.exitcode == 0
-    return path
 
 
 def _line(source: Path, job: str) -> Line:
@@ -103,37 +91,39 @@ def _nested(packet: DataPacket, depth: int) -> DataPacket:
 def record_limit() -> None:
     size = MAX_RECORD_BYTES - _MARGIN
     jobs = ["FolderUploadData.csv", "PDU.csv", *_OVERVIEWS]
-    source = _made("uploads", lambda: _bundle(_upload(size), _frame(1000)) * 3)
+    source = inputs.made("uploads", lambda: _bundle(_upload(size), _frame(1000)) * 3)
     _measure("Three uploads at the limit", source, jobs)
     archive = (OUT / "out.avro").rename(FOLDER / "limit-archive")
     _measure("Their archive", archive, jobs)
-    source = _made("nested", lambda: _bundle(_nested(_upload(size), MAX_DEPTH)))
+    source = inputs.made("nested", lambda: _bundle(_nested(_upload(size), MAX_DEPTH)))
     _measure(f"One, {MAX_DEPTH} envelopes deep", source, jobs)
 
     def bundle_of_frames() -> bytes:
         frames = DataPacketBundle(packets=[_frame(5000)] * (size // 5100))
         return _bundle(_packet(frames))
 
-    source = _made("frames", bundle_of_frames)
+    source = inputs.made("frames", bundle_of_frames)
     _measure("A packet at the limit that is a bundle", source, [*_FRAMES, *_OVERVIEWS])
-    source = _made("past", lambda: _bundle(_upload(250 << 20), _frame(1000)))
+    source = inputs.made("past", lambda: _bundle(_upload(250 << 20), _frame(1000)))
     _measure("A packet of 250 MiB", source, ["SimulationFrame.csv", "info"], rejects=1)
 
 
 def payload_limit() -> None:
-    source = _made("frame", lambda: _bundle(_frame(MAX_PAYLOAD_BYTES)) * 4)
+    source = inputs.made("frame", lambda: _bundle(_frame(MAX_PAYLOAD_BYTES)) * 4)
     _measure("Four frames at the limit", source, [*_FRAMES, "hydrate_v2.json", *_OVERVIEWS])
-    source = _made("frame", lambda: _bundle(_frame(MAX_FRAME_BYTES)) * 4)
+    source = inputs.made("frame", lambda: _bundle(_frame(MAX_FRAME_BYTES)) * 4)
     _measure("Four frames at the fold's limit", source, ["entities.json", "entities.geojson"])
     blob = payloads_pb2.UploadedFile(content=random.Random(0).randbytes(MAX_BLOB_BYTES - _MARGIN))
-    source = _made("blob", lambda: _bundle(_packet(blob)) * 4)
+    source = inputs.made("blob", lambda: _bundle(_packet(blob)) * 4)
     _measure("Four blobs at the limit", source, [f"UploadedFile.{ending}" for ending in _TABLES])
     pdus = _pdu() * (MAX_PAYLOAD_BYTES // len(_pdu()))
-    source = _made("datagram", lambda: _bundle(_packet(payloads_pb2.DisDatagram(data=pdus))) * 4)
+    source = inputs.made(
+        "datagram", lambda: _bundle(_packet(payloads_pb2.DisDatagram(data=pdus))) * 4
+    )
     jobs = [*(f"PDU.{ending}" for ending in _TABLES), "SignalPDU.zip", *_OVERVIEWS]
     _measure("Four datagrams at the limit", source, jobs)
     line = base64.b64encode(bytes(8) + pdus[: 144 * (MAX_LINE_BYTES // 193)]) + b"\n"
-    source = _made("dislog", lambda: b"# Start, ENCODING_BASE64\n" + line * 32)
+    source = inputs.made("dislog", lambda: b"# Start, ENCODING_BASE64\n" + line * 32)
     _measure("32 lines of a .dislog at the limit", source, ["PDU.csv", "info"])
 
 
@@ -154,11 +144,11 @@ def json_limits() -> None:
         return _json(_upload(size * 3 // 4)) + b"\n" + _json(_frame(1000)) + b"\n"
 
     jobs = ["SimulationFrame.csv", "entities.json", "info"]
-    _measure("A JSON bundle at the limit", _made("json", bundle), jobs)
-    _measure("A JSON frame at the limit", _made("json", frame), jobs)
-    source = _made("json", lambda: lines(MAX_VALUE_BYTES - _MARGIN) * 3)
+    _measure("A JSON bundle at the limit", inputs.made("json", bundle), jobs)
+    _measure("A JSON frame at the limit", inputs.made("json", frame), jobs)
+    source = inputs.made("json", lambda: lines(MAX_VALUE_BYTES - _MARGIN) * 3)
     _measure("Three JSON uploads at the limit", source, ["FolderUploadData.csv", *jobs])
-    source = _made("json", lambda: lines(250 << 20))
+    source = inputs.made("json", lambda: lines(250 << 20))
     _measure("A JSON line of 250 MiB", source, jobs, rejects=1)
 
 
@@ -180,9 +170,9 @@ def stream_limits() -> None:
         return gzip.compress(sample + _PCAP_HEADER) + filler * members
 
     jobs = ["PDU.csv", "entities.json", "info"]
-    _measure("A gzip file's content at the limit", _made("gzip", zipped), jobs)
+    _measure("A gzip file's content at the limit", inputs.made("gzip", zipped), jobs)
     size = MAX_WAITING_BYTES // MAX_WAITING_FRAGMENTS
-    source = _made("fragments", lambda: _PCAP_HEADER + b"".join(_first_halves(200_000, size)))
+    source = inputs.made("fragments", lambda: _PCAP_HEADER + b"".join(_first_halves(200_000, size)))
     _measure("200,000 fragments that never join", source, jobs)
 
 
@@ -204,6 +194,6 @@ def descriptor_limit() -> None:
             file.source_code_info.location.add(**comment)
         return files.SerializeToString()
 
-    source = _made("small", lambda: _bundle(_frame(5000)))
-    flags = "--descriptor_set", _made("descriptors", described)
+    source = inputs.made("small", lambda: _bundle(_frame(5000)))
+    flags = "--descriptor_set", inputs.made("descriptors", described)
     _measure("A descriptor set at the limit", source, [*_FRAMES, *_OVERVIEWS], *flags)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -22,12 +22,13 @@ _SIZE = limits.MAX_BYTES - (1 << 16)
 
 
 def _bundle(name: str, messages: Iterable[Message]) -> Path:
-    bundle = DataPacketBundle()
-    for message in messages:
-        bundle.packets.add(timestamp_unix_ms=1, origin_uuid="a").payload.Pack(message)
-    path = FOLDER / f"{name}.pb"
-    path.write_bytes(bundle.SerializeToString())
-    return path
+    def make() -> bytes:
+        bundle = DataPacketBundle()
+        for message in messages:
+            bundle.packets.add(timestamp_unix_ms=1, origin_uuid="a").payload.Pack(message)
+        return bundle.SerializeToString()
+
+    return inputs.made(f"{name}.pb", make)
 
 
 def _lines(header: str, times: pl.Series, tail: str) -> bytes:
@@ -74,18 +75,20 @@ UPLOADS: dict[str, Callable[[], bytes]] = {
 }
 
 
-def _upload(name: str, content: bytes) -> Path:
-    return _bundle(name, [FolderUploadData(files=[{"relative_path": "a.csv", "content": content}])])
+def _uploaded(content: Callable[[], bytes]) -> Iterator[Message]:
+    yield FolderUploadData(files=[{"relative_path": "a.csv", "content": content()}])
 
 
 def uploads() -> None:
+    """Reports, for each shape, the format that takes the most memory."""
     for shape, content in UPLOADS.items():
-        clear()
-        source = _upload("upload", content())
+        source, runs = _bundle("upload", _uploaded(content)), {}
         for ending in ("csv", "json", "parquet", "avro"):
-            run = once(hydrate(source, "FolderUploadData", str(OUT / f"upload.{ending}")))
-            assert " 0 rejects" in run.said, run.said
-            timed(f"A 64 MiB upload, {shape}, to .{ending}", run)
+            clear()
+            runs[ending] = once(hydrate(source, "FolderUploadData", str(OUT / f"upload.{ending}")))
+            assert " 0 rejects" in runs[ending].said, runs[ending].said
+        worst = max(runs, key=lambda ending: runs[ending].mib)
+        timed(f"A 64 MiB upload, {shape}, to .{worst}", runs[worst])
 
 
 def _keyed_message() -> tuple[Path, Callable[..., Message]]:

@@ -27,7 +27,7 @@ Line = Sequence[object]
 class Run(NamedTuple):
     seconds: float
     mib: float
-    """The peak resident memory of processes that ran together, added. Shared pages count twice."""
+    """The most resident memory that its processes held at once. Shared pages count twice."""
     said: str
 
     def __str__(self) -> str:
@@ -46,9 +46,9 @@ def once(line: Line, cwd: Path | None = None) -> Run:
         process = subprocess.Popen(
             list(map(str, line)), stdout=subprocess.DEVNULL, stderr=log, cwd=cwd, env=environment
         )
-        peaks: list[list[int]] = [[0]]
+        totals = [0]
         ended = threading.Event()
-        threading.Thread(target=_watch_children, args=(process.pid, peaks, ended)).start()
+        threading.Thread(target=_watch_children, args=(process.pid, totals, ended)).start()
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         ended.set()
@@ -57,18 +57,24 @@ def once(line: Line, cwd: Path | None = None) -> Run:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{' '.join(map(str, line))} failed:\n{said}")
-    # ru_maxrss is exact, but only for the largest process, which may be a child.
-    own, children = max(sample[0] for sample in peaks), max((s[1:] for s in peaks), key=sum)
-    return Run(seconds, (usage.ru_maxrss + sum(sorted([own, *children])[:-1])) / 1024, said)
+    return Run(seconds, max(usage.ru_maxrss, *totals) / 1024, said)
 
 
-def _watch_children(pid: int, peaks: list[list[int]], ended: threading.Event) -> None:
-    """Keeps noting the peaks of the process and then of each living child, in KiB."""
+def _watch_children(pid: int, totals: list[int], ended: threading.Event) -> None:
+    """Keeps noting the KiB that the process and its children hold.
+
+    One whose peak rose since the last look counts with that peak, so a brief one is not missed.
+    """
+    peaks: dict[str, int] = {}
     while not ended.wait(0.1):
-        with suppress(OSError):
-            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-            statuses = "".join(Path(f"/proc/{n}/status").read_text() for n in (pid, *children))
-            peaks.append(list(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) or [0])
+        with suppress(OSError, ValueError):
+            total = 0
+            for n in (str(pid), *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()):
+                status = Path(f"/proc/{n}/status").read_text()
+                peak, now = map(int, re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", status))
+                total += peak if peak > peaks.get(n, 0) else now
+                peaks[n] = peak
+            totals.append(total)
 
 
 def clear() -> None:

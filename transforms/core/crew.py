@@ -153,6 +153,8 @@ def _serve(pipe: Connection, tickets: _Tickets, warm_up: Callable[[], object]) -
     try:
         warm_up()
         while True:
+            if not pipe.poll(_LONG_SECONDS):
+                _release_memory()  # The last step is serial, and may need as much again.
             work, first, items = pipe.recv()
             claims = _Claims(tickets, first, items)
             result = work(iter(claims))
@@ -160,6 +162,12 @@ def _serve(pipe: Connection, tickets: _Tickets, warm_up: Callable[[], object]) -
                 pipe.send(("reply", claims.taken, result))
     except BaseException as error:
         pipe.send(("failure", _portable(error)))
+
+
+def _release_memory() -> None:
+    import pyarrow as pa
+
+    pa.default_memory_pool().release_unused()
 
 
 def _portable(error: BaseException) -> BaseException:
