@@ -1,23 +1,10 @@
-"""The inputs that are measured. Each exercise is written once, by pipelines.sample."""
+"""The exercises that are measured. Each is written once, by pipelines.sample."""
 
 from __future__ import annotations
 
-import multiprocessing
-from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.measure import FOLDER, command, once
-
-
-def made(name: str, make: Callable[[], bytes]) -> Path:
-    """In another process, since a command's peak memory counts that of the one that forked it."""
-    path = FOLDER / f"limit-{name}"
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    process = multiprocessing.get_context("fork").Process(target=lambda: path.write_bytes(make()))
-    process.start()
-    process.join()
-    assert process.exitcode == 0
-    return path
 
 
 def exercise(ending: str = "", /, **options: object) -> Path:

@@ -7,13 +7,12 @@ import gzip
 import random
 import struct
 from collections.abc import Iterator
-from pathlib import Path
 
 from google.protobuf import descriptor_pb2, json_format
-from google.protobuf.message import Message
 
 from benchmarks import inputs
-from benchmarks.measure import FOLDER, OUT, Line, clear, command, once, timed
+from benchmarks.limits import bundle_of, made, most_memory, packet_of
+from benchmarks.measure import FOLDER, OUT
 from protos import capture_pb2, payloads_pb2, simulation_pb2
 from protos.capture_pb2 import DataPacket, DataPacketBundle
 from transforms.capture.container import MAX_RECORD_BYTES
@@ -33,36 +32,6 @@ _OVERVIEWS = ["entities.json", "report.html", "info", "DataPacket.avro"]
 _PCAP_HEADER = struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 1 << 18, 101)
 
 
-def _line(source: Path, job: str) -> Line:
-    """A job is a command or a target, and then the output's ending."""
-    name, _, ending = job.partition(".")
-    output = ("--output", OUT / f"out.{ending}") if ending else ()
-    if name.islower():
-        return command(name, "--input", source, *output)
-    return command("hydrate", "--input", source, "--target_proto_type", name, *output)
-
-
-def _measure(what: str, source: Path, jobs: list[str], *flags: object, rejects: int = 0) -> None:
-    """Reports the job that takes the most memory."""
-    runs = {}
-    for job in jobs:
-        clear()
-        runs[job] = once([*_line(source, job), *flags])
-        assert job == "info" or f" {rejects:,} reject" in runs[job].said, runs[job].said
-    worst = max(runs, key=lambda job: runs[job].mib)
-    timed(f"{what} (the most of {len(jobs)}: {worst})", runs[worst])
-
-
-def _packet(payload: Message) -> DataPacket:
-    packet = DataPacket(timestamp_unix_ms=1_777_000_000_000, origin_uuid="a")
-    packet.payload.Pack(payload)
-    return packet
-
-
-def _bundle(*packets: DataPacket) -> bytes:
-    return DataPacketBundle(packets=packets).SerializeToString()
-
-
 def _frame(size: int) -> DataPacket:
     frame = simulation_pb2.SimulationFrame()
     for n in range(size // 57):
@@ -70,12 +39,12 @@ def _frame(size: int) -> DataPacket:
         entity.components.add(health_data={"current_health": n + 1})
         entity.components.add(world_position={"latitude": n / 1e4 + 1, "longitude": 2.5})
     assert frame.ByteSize() <= size
-    return _packet(frame)
+    return packet_of(frame)
 
 
 def _upload(size: int) -> DataPacket:
     file = {"relative_path": "video.mp4", "content": random.Random(0).randbytes(size)}
-    return _packet(payloads_pb2.FolderUploadData(files=[file]))
+    return packet_of(payloads_pb2.FolderUploadData(files=[file]))
 
 
 def _pdu() -> bytes:
@@ -84,47 +53,45 @@ def _pdu() -> bytes:
 
 def _nested(packet: DataPacket, depth: int) -> DataPacket:
     for _ in range(depth):
-        packet = _packet(DataPacketBundle(packets=[packet]))
+        packet = packet_of(DataPacketBundle(packets=[packet]))
     return packet
 
 
 def record_limit() -> None:
     size = MAX_RECORD_BYTES - _MARGIN
     jobs = ["FolderUploadData.csv", "PDU.csv", *_OVERVIEWS]
-    source = inputs.made("uploads", lambda: _bundle(_upload(size), _frame(1000)) * 3)
-    _measure("Three uploads at the limit", source, jobs)
+    source = made("uploads", lambda: bundle_of(_upload(size), _frame(1000)) * 3)
+    most_memory("Three uploads at the limit", source, jobs)
     archive = (OUT / "out.avro").rename(FOLDER / "limit-archive")
-    _measure("Their archive", archive, jobs)
-    source = inputs.made("nested", lambda: _bundle(_nested(_upload(size), MAX_DEPTH)))
-    _measure(f"One, {MAX_DEPTH} envelopes deep", source, jobs)
+    most_memory("Their archive", archive, jobs)
+    source = made("nested", lambda: bundle_of(_nested(_upload(size), MAX_DEPTH)))
+    most_memory(f"One, {MAX_DEPTH} envelopes deep", source, jobs)
 
     def bundle_of_frames() -> bytes:
         frames = DataPacketBundle(packets=[_frame(5000)] * (size // 5100))
-        return _bundle(_packet(frames))
+        return bundle_of(packet_of(frames))
 
-    source = inputs.made("frames", bundle_of_frames)
-    _measure("A packet at the limit that is a bundle", source, [*_FRAMES, *_OVERVIEWS])
-    source = inputs.made("past", lambda: _bundle(_upload(250 << 20), _frame(1000)))
-    _measure("A packet of 250 MiB", source, ["SimulationFrame.csv", "info"], rejects=1)
+    source = made("frames", bundle_of_frames)
+    most_memory("A packet at the limit that is a bundle", source, [*_FRAMES, *_OVERVIEWS])
+    source = made("past", lambda: bundle_of(_upload(250 << 20), _frame(1000)))
+    most_memory("A packet of 250 MiB", source, ["SimulationFrame.csv", "info"], rejects=1)
 
 
 def payload_limit() -> None:
-    source = inputs.made("frame", lambda: _bundle(_frame(MAX_PAYLOAD_BYTES)) * 4)
-    _measure("Four frames at the limit", source, [*_FRAMES, "hydrate_v2.json", *_OVERVIEWS])
-    source = inputs.made("frame", lambda: _bundle(_frame(MAX_FRAME_BYTES)) * 4)
-    _measure("Four frames at the fold's limit", source, ["entities.json", "entities.geojson"])
+    source = made("frame", lambda: bundle_of(_frame(MAX_PAYLOAD_BYTES)) * 4)
+    most_memory("Four frames at the limit", source, [*_FRAMES, "hydrate_v2.json", *_OVERVIEWS])
+    source = made("frame", lambda: bundle_of(_frame(MAX_FRAME_BYTES)) * 4)
+    most_memory("Four frames at the fold's limit", source, ["entities.json", "entities.geojson"])
     blob = payloads_pb2.UploadedFile(content=random.Random(0).randbytes(MAX_BLOB_BYTES - _MARGIN))
-    source = inputs.made("blob", lambda: _bundle(_packet(blob)) * 4)
-    _measure("Four blobs at the limit", source, [f"UploadedFile.{ending}" for ending in _TABLES])
+    source = made("blob", lambda: bundle_of(packet_of(blob)) * 4)
+    most_memory("Four blobs at the limit", source, [f"UploadedFile.{ending}" for ending in _TABLES])
     pdus = _pdu() * (MAX_PAYLOAD_BYTES // len(_pdu()))
-    source = inputs.made(
-        "datagram", lambda: _bundle(_packet(payloads_pb2.DisDatagram(data=pdus))) * 4
-    )
+    source = made("datagram", lambda: bundle_of(packet_of(payloads_pb2.DisDatagram(data=pdus))) * 4)
     jobs = [*(f"PDU.{ending}" for ending in _TABLES), "SignalPDU.zip", *_OVERVIEWS]
-    _measure("Four datagrams at the limit", source, jobs)
+    most_memory("Four datagrams at the limit", source, jobs)
     line = base64.b64encode(bytes(8) + pdus[: 144 * (MAX_LINE_BYTES // 193)]) + b"\n"
-    source = inputs.made("dislog", lambda: b"# Start, ENCODING_BASE64\n" + line * 32)
-    _measure("32 lines of a .dislog at the limit", source, ["PDU.csv", "info"])
+    source = made("dislog", lambda: b"# Start, ENCODING_BASE64\n" + line * 32)
+    most_memory("32 lines of a .dislog at the limit", source, ["PDU.csv", "info"])
 
 
 def _json(packet: DataPacket) -> bytes:
@@ -144,12 +111,12 @@ def json_limits() -> None:
         return _json(_upload(size * 3 // 4)) + b"\n" + _json(_frame(1000)) + b"\n"
 
     jobs = ["SimulationFrame.csv", "entities.json", "info"]
-    _measure("A JSON bundle at the limit", inputs.made("json", bundle), jobs)
-    _measure("A JSON frame at the limit", inputs.made("json", frame), jobs)
-    source = inputs.made("json", lambda: lines(MAX_VALUE_BYTES - _MARGIN) * 3)
-    _measure("Three JSON uploads at the limit", source, ["FolderUploadData.csv", *jobs])
-    source = inputs.made("json", lambda: lines(250 << 20))
-    _measure("A JSON line of 250 MiB", source, jobs, rejects=1)
+    most_memory("A JSON bundle at the limit", made("json", bundle), jobs)
+    most_memory("A JSON frame at the limit", made("json", frame), jobs)
+    source = made("json", lambda: lines(MAX_VALUE_BYTES - _MARGIN) * 3)
+    most_memory("Three JSON uploads at the limit", source, ["FolderUploadData.csv", *jobs])
+    source = made("json", lambda: lines(250 << 20))
+    most_memory("A JSON line of 250 MiB", source, jobs, rejects=1)
 
 
 def _record(payload: bytes, protocol: int, identity: int = 0, fragment: int = 0) -> bytes:
@@ -170,10 +137,10 @@ def stream_limits() -> None:
         return gzip.compress(sample + _PCAP_HEADER) + filler * members
 
     jobs = ["PDU.csv", "entities.json", "info"]
-    _measure("A gzip file's content at the limit", inputs.made("gzip", zipped), jobs)
+    most_memory("A gzip file's content at the limit", made("gzip", zipped), jobs)
     size = MAX_WAITING_BYTES // MAX_WAITING_FRAGMENTS
-    source = inputs.made("fragments", lambda: _PCAP_HEADER + b"".join(_first_halves(200_000, size)))
-    _measure("200,000 fragments that never join", source, jobs)
+    source = made("fragments", lambda: _PCAP_HEADER + b"".join(_first_halves(200_000, size)))
+    most_memory("200,000 fragments that never join", source, jobs)
 
 
 def descriptor_limit() -> None:
@@ -194,6 +161,6 @@ def descriptor_limit() -> None:
             file.source_code_info.location.add(**comment)
         return files.SerializeToString()
 
-    source = inputs.made("small", lambda: _bundle(_frame(5000)))
-    flags = "--descriptor_set", inputs.made("descriptors", described)
-    _measure("A descriptor set at the limit", source, [*_FRAMES, *_OVERVIEWS], *flags)
+    source = made("small", lambda: bundle_of(_frame(5000)))
+    flags = "--descriptor_set", made("descriptors", described)
+    most_memory("A descriptor set at the limit", source, [*_FRAMES, *_OVERVIEWS], *flags)

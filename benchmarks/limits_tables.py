@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +12,14 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import Message
 
 from benchmarks import inputs
+from benchmarks.limits import bundle_of, made, most_memory, packet_of
 from benchmarks.measure import FOLDER, OUT, clear, command, once, output_bytes, timed
 from benchmarks.speed import hydrate
-from protos.capture_pb2 import DataPacketBundle
 from protos.payloads_pb2 import FolderUploadData
 from transforms.formats.flatten import MAX_COLUMNS as MAX_CSV_COLUMNS
 from transforms.uploads import limits
 
 _SIZE = limits.MAX_BYTES - (1 << 16)
-
-
-def _bundle(name: str, messages: Iterable[Message]) -> Path:
-    def make() -> bytes:
-        bundle = DataPacketBundle()
-        for message in messages:
-            bundle.packets.add(timestamp_unix_ms=1, origin_uuid="a").payload.Pack(message)
-        return bundle.SerializeToString()
-
-    return inputs.made(f"{name}.pb", make)
 
 
 def _lines(header: str, times: pl.Series, tail: str) -> bytes:
@@ -75,20 +66,15 @@ UPLOADS: dict[str, Callable[[], bytes]] = {
 }
 
 
-def _uploaded(content: Callable[[], bytes]) -> Iterator[Message]:
-    yield FolderUploadData(files=[{"relative_path": "a.csv", "content": content()}])
+def _upload(content: Callable[[], bytes]) -> bytes:
+    file = {"relative_path": "a.csv", "content": content()}
+    return bundle_of(packet_of(FolderUploadData(files=[file])))
 
 
 def uploads() -> None:
-    """Reports, for each shape, the format that takes the most memory."""
+    jobs = [f"FolderUploadData.{ending}" for ending in ("csv", "json", "parquet", "avro")]
     for shape, content in UPLOADS.items():
-        source, runs = _bundle("upload", _uploaded(content)), {}
-        for ending in ("csv", "json", "parquet", "avro"):
-            clear()
-            runs[ending] = once(hydrate(source, "FolderUploadData", str(OUT / f"upload.{ending}")))
-            assert " 0 rejects" in runs[ending].said, runs[ending].said
-        worst = max(runs, key=lambda ending: runs[ending].mib)
-        timed(f"A 64 MiB upload, {shape}, to .{worst}", runs[worst])
+        most_memory(f"A 64 MiB upload, {shape}", made("upload", partial(_upload, content)), jobs)
 
 
 def _keyed_message() -> tuple[Path, Callable[..., Message]]:
@@ -109,7 +95,8 @@ def csv_columns() -> None:
     clear()
     descriptors, keyed = _keyed_message()
     keys = MAX_CSV_COLUMNS - 2  # A row starts with its time and origin.
-    source = _bundle("keyed", (keyed(values={f"k{n % keys}": n}) for n in range(100_000)))
+    packets = (packet_of(keyed(values={f"k{n % keys}": n})) for n in range(100_000))
+    source = made("keyed", lambda: bundle_of(*packets))
     line = hydrate(source, "Keyed", str(OUT / "keyed.csv"), f"--descriptor_set={descriptors}")
     timed(f"100,000 rows under {MAX_CSV_COLUMNS:,} columns", once(line))
     clear()
