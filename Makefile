@@ -19,9 +19,9 @@ test: $(VENV)/.dev
 ## in a network namespace that has only loopback.
 test-flink: $(VENV)/.dev .cache/flink.classpath
 	SIMHYDRATE_FLINK_CLASSPATH=$(CURDIR)/.cache/flink.classpath unshare --map-root-user --net \
-	    sh -c 'ip link set lo up && exec "$$@"' - $(BIN)/python -m pytest -q tests/engine $(ARGS)
+	    sh -c 'ip link set lo up && exec "$$@"' - $(BIN)/python -m pytest -q tests/runners $(ARGS)
 
-.cache/flink.classpath: tests/engine/pom.xml
+.cache/flink.classpath: tests/runners/pom.xml
 	mvn --batch-mode --quiet --file $< dependency:build-classpath -Dmdep.outputFile=$(CURDIR)/$@
 	@touch $@
 

@@ -21,7 +21,7 @@ from transforms.capture.pcap.fragments import MAX_WAITING_BYTES, MAX_WAITING_FRA
 from transforms.capture.protobuf.json_values import MAX_BUNDLE_BYTES, MAX_VALUE_BYTES
 from transforms.capture.protobuf.opening import MAX_DEPTH
 from transforms.capture.unzipping import MAX_UNZIPPED_BYTES
-from transforms.fold.frames import MAX_FRAME_BYTES
+from transforms.entities.frames import MAX_FRAME_BYTES
 from transforms.schema import descriptors
 from transforms.schema.select import MAX_BLOB_BYTES, MAX_PAYLOAD_BYTES
 

@@ -44,20 +44,20 @@ def _deliver(chunks: list[Path], folder: Path) -> None:
 def journal() -> None:
     from transforms import HydrateConfig
     from transforms.capture.container import ReadSettings
-    from transforms.inline import run_node
-    from transforms.nodes.inputs import Capture, Consumer
+    from transforms.steps.inline import run_nodes
+    from transforms.steps.inputs import Capture, OutputSpec
 
     clear()
     chunks, arrived, store = _chunks(), OUT / "arrived", OUT / "store"
     config = HydrateConfig(target_proto_type="PDU", output_format="csv", journal=True)
-    capture = Capture((str(arrived),), {str(store): Consumer(config)})
+    capture = Capture((str(arrived),), {str(store): OutputSpec(config)})
     done, seconds = 0, []
     for count in (50, 5000):
         # The store has a part for each of the first 50 chunks, and then one for every ten.
         while done < count:
             step = min(1 if done < 50 else 10, count - done)
             _deliver(chunks[done : done + step], arrived)
-            assert not run_node(capture, ReadSettings()).error
+            assert not run_nodes(capture, ReadSettings())[0].error
             done += step
         runs = []
         for done in range(count + 1, count + 6):

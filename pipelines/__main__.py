@@ -6,17 +6,28 @@ from importlib import import_module
 
 import pipelines
 from pipelines.cli.command import Command
+from pipelines.cli.node import command
 from transforms.config.options import did_you_mean
+from transforms.nodes.base import CaptureNode
+from transforms.nodes.table import node_types
 
 _FIRST = ("hydrate", "entities", "info", "report")
 
 
 def commands() -> list[Command]:
-    """Every module here that is not a package, with the everyday ones first."""
-    modules = pkgutil.iter_modules(pipelines.__path__)
-    names = {m.name for m in modules if not m.ispkg and not m.name.startswith("_")}
-    ordered = [name for name in _FIRST if name in names] + sorted(names.difference(_FIRST))
-    return [import_module(f"pipelines.{name}").COMMAND for name in ordered]
+    """Those of the node types and of the modules here, with the everyday ones first."""
+    kinds = [kind for kind in node_types().values() if issubclass(kind, CaptureNode)]
+    found = {kind.command: command(kind) for kind in kinds}
+    for name in _modules() - found.keys():
+        found[name] = import_module(f"pipelines.{name}").COMMAND
+    return [found[name] for name in (*_FIRST, *sorted(found.keys() - set(_FIRST)))]
+
+
+def _modules() -> set[str]:
+    return {module.name for module in pkgutil.iter_modules(pipelines.__path__)} - {
+        "cli",
+        "__main__",
+    }
 
 
 def main(argv: list[str]) -> int:
@@ -28,8 +39,8 @@ def main(argv: list[str]) -> int:
         print(f"Error: There is no command {argv[0]!r}.{hint}", file=sys.stderr)
         return 2
     print("simhydrate turns simulation captures into tables, audio and entity histories.\n")
-    for name, command in by_name.items():
-        print(f"  python -m pipelines.{name:<11} {command.summary}")
+    for name, each in by_name.items():
+        print(f"  python -m pipelines{'.' if name in _modules() else ' '}{name:<11} {each.summary}")
     print("\nEach takes --help. To see what a capture holds, start with info.")
     return 0
 

@@ -7,8 +7,8 @@ from pipelines.cli import templates, tuning
 from pipelines.cli.command import Call, Command
 from transforms.config.commands import BackfillRun, Logging
 from transforms.config.reading import ReadOptions
-from transforms.config.template import Template
-from transforms.core.words import printable
+from transforms.diagnostics.words import printable
+from transforms.steps.template import Template
 
 
 def run(call: Call) -> int:
@@ -18,21 +18,21 @@ def run(call: Call) -> int:
     if options.dry_run_plan:
         return _print_plan(template, options, reading)
 
+    from pipelines.cli.graphs import backfill_graph
     from pipelines.cli.launch import launch
     from pipelines.cli.results import report_backfill
-    from transforms.nodes.sessions import find_captures
-    from transforms.session_graphs import backfill_graph
+    from transforms.steps.reading import settings_for
+    from transforms.steps.sessions import find_captures, stores_in
 
-    templates.check_output(call, options, template)
-    find = partial(find_captures, template, options)
-    graph = partial(backfill_graph, find, template, options.output, reading)
-    outcomes = launch(graph, call.beam_flags, call.options(Logging).verbose)
+    root, find = options.output, partial(find_captures, template, options)
+    graph = backfill_graph(find, template, root, settings_for(reading))
+    outcomes = launch(call, graph, root, partial(stores_in, root, template))
     return report_backfill(COMMAND, outcomes, started)
 
 
 def _print_plan(template: Template, options: BackfillRun, reading: ReadOptions) -> int:
-    from transforms.nodes.reading import settings_for
-    from transforms.nodes.sessions import find_captures, plan
+    from transforms.steps.reading import settings_for
+    from transforms.steps.sessions import find_captures, plan
 
     tuning.imported()
     settings = settings_for(reading)

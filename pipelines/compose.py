@@ -5,7 +5,7 @@ import time
 from pipelines.cli.command import Call, Command
 from pipelines.cli.terminal import say
 from transforms.config.options import Options
-from transforms.core.words import counted
+from transforms.diagnostics.words import counted
 
 
 class ComposeOptions(Options):
@@ -17,8 +17,8 @@ class ComposeOptions(Options):
 
 def run(call: Call) -> int:
     started, options = time.monotonic(), call.options(ComposeOptions)
-    from transforms.nodes import summary
-    from transforms.nodes.compose import compose
+    from transforms.steps import summary
+    from transforms.steps.compose import compose
 
     outcome = compose(options.input, options.output)
     for warning in summary.warnings(outcome.tally.warnings):

@@ -1,20 +1,9 @@
-"""Fold a capture into the state and history of each entity."""
+"""The entities command."""
 
-from pipelines.cli import node
-from pipelines.cli.command import Command
-from transforms.config.nodes import EntitiesConfig
+from pipelines.cli.node import command
+from transforms.nodes.entities import Entities
 
-COMMAND = Command(
-    "entities",
-    __doc__,
-    node.sections(EntitiesConfig),
-    lambda call: node.run(call, EntitiesConfig),
-    examples=(
-        "--input bundles/ --output entities.json",
-        "--input exercise.pcap --output tracks.geojson",
-        "--input bundles/ --filter 'entities[].name' --output names.json",
-    ),
-)
+COMMAND = command(Entities)
 
 if __name__ == "__main__":
     COMMAND.start()

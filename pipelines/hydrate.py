@@ -1,21 +1,9 @@
-"""Extract one payload type from a capture, as a table or as audio."""
+"""The hydrate command."""
 
-from pipelines.cli import node
-from pipelines.cli.command import Command
-from transforms.config.nodes import HydrateConfig
+from pipelines.cli.node import command
+from transforms.nodes.hydrate import Hydrate
 
-COMMAND = Command(
-    "hydrate",
-    __doc__,
-    node.sections(HydrateConfig),
-    lambda call: node.run(call, HydrateConfig),
-    examples=(
-        "--input exercise.pcap --target_proto_type PDU --output pdus.csv",
-        "--input bundles/ --target_proto_type SimulationFrame --output frames.ndjson",
-        "--input exercise.pcap --target_proto_type SignalPDU --output radio.zip",
-        "--input live/ --config node.json --output stores/pdus --watch",
-    ),
-)
+COMMAND = command(Hydrate)
 
 if __name__ == "__main__":
     COMMAND.start()

@@ -12,8 +12,8 @@ from pipelines.cli.command import Call, Command
 from transforms.config.commands import INPUT_HELP
 from transforms.config.options import CommaList, Options
 from transforms.config.reading import ReadOptions
-from transforms.core.errors import SimhydrateError
-from transforms.core.words import printable
+from transforms.diagnostics.words import printable
+from transforms.errors import SimhydrateError
 
 _OUTPUTS = {
     "SimulationFrame": "frames.ndjson",
@@ -31,16 +31,16 @@ class InfoOptions(Options):
 def run(call: Call) -> int:
     from pipelines.cli import overview
     from transforms.census.facts import facts
-    from transforms.nodes.census import take_census
+    from transforms.steps.census import take_census
 
     options, reading = call.options(InfoOptions), call.options(ReadOptions)
     if stores := _stores(options.input):
         return _show_stores(stores, options.as_json)
-    census, tally = take_census(options.input, reading)
-    if tally.rejects and not tally.counts["files_read"]:
-        first = tally.rejects[0]
+    census, diagnostics = take_census(options.input, reading)
+    if diagnostics.rejects and not diagnostics.counts["files_read"]:
+        first = diagnostics.rejects[0]
         raise SimhydrateError(f"None of the input could be read. {first.source}: {first.reason}.")
-    found = facts(census, tally)
+    found = facts(census, diagnostics)
     found["commands"] = commands = list(_commands(found, call, reading))
     advice = ["", "Next", *(f"  {line}" for line in commands)] if commands else []
     _show(found if options.as_json else None, [*overview.capture_lines(found), *advice])
@@ -78,8 +78,8 @@ def _show_stores(paths: list[str], as_json: bool) -> int:
 
 
 def _commands(facts: dict[str, Any], call: Call, reading: ReadOptions) -> Iterator[str]:
-    from transforms.nodes.reading import settings_for
     from transforms.schema.binding import bind
+    from transforms.steps.reading import settings_for
 
     flags = ["--input", *call.values["input"]]
     for name, value in call.given(ReadOptions).items():

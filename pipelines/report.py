@@ -1,16 +1,9 @@
-"""Write one web page that shows an exercise: tracks, engagements, health and radio."""
+"""The report command."""
 
-from pipelines.cli import node
-from pipelines.cli.command import Command
-from transforms.config.nodes import ReportConfig
+from pipelines.cli.node import command
+from transforms.nodes.report import Report
 
-COMMAND = Command(
-    "report",
-    __doc__,
-    node.sections(ReportConfig),
-    lambda call: node.run(call, ReportConfig),
-    examples=("--input exercise.pcap --output report.html",),
-)
+COMMAND = command(Report)
 
 if __name__ == "__main__":
     COMMAND.start()

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from pipelines.cli import live, templates
 from pipelines.cli.command import Call, Command
 from transforms.config.commands import Live, Logging, SessionRun
-from transforms.config.nodes import FilterConfig
 from transforms.config.reading import ReadOptions
-from transforms.config.template import Template
-from transforms.store.outcome import Outcome
+from transforms.steps.template import Template
 
 if TYPE_CHECKING:
-    from transforms.nodes.inputs import Capture
+    from transforms.capture.container import ReadSettings
+    from transforms.steps.inputs import Capture
+    from transforms.store.outcome import Outcome
 
 
 def run(call: Call) -> int:
@@ -25,23 +25,18 @@ def run(call: Call) -> int:
     live.check_runner(call)
     template = template.changed(lambda name, config: live.following(config, name, mode))
     from pipelines.cli.results import report
-    from transforms.nodes.inputs import Inputs
-    from transforms.nodes.reading import settings_for
-    from transforms.watch import watch
+    from transforms.steps.reading import settings_for
 
+    settings = settings_for(call.options(ReadOptions))
+    on_beam = partial(_on_beam, call, template, settings)
     if not mode.watch:
-        return report(COMMAND, _launch(call, template), started)
+        return report(COMMAND, on_beam(), started)
     later = template.changed(lambda _, config: live.continuing(config))
-    capture, settings = _capture(call, later), settings_for(call.options(ReadOptions))
-    return watch(
-        lambda first: list(_launch(call, template if first else later).values()),
-        lambda: Inputs(capture, settings).all(),
-        mode.interval,
-    )
+    return live.watch_capture(on_beam, _capture(call, later), settings, mode)
 
 
 def _capture(call: Call, template: Template) -> Capture:
-    from transforms.nodes.sessions import session
+    from transforms.steps.sessions import session
     from transforms.store.history import folder_for
 
     options, mode = call.options(SessionRun), call.options(Live)
@@ -49,19 +44,20 @@ def _capture(call: Call, template: Template) -> Capture:
     return replace(session(template, options.input, options.output), live=mode.on, history=history)
 
 
-def _launch(call: Call, template: Template) -> dict[tuple[str, str], Outcome]:
+def _on_beam(call: Call, template: Template, settings: ReadSettings) -> list[Outcome]:
+    from pipelines.cli.graphs import session_graph, stream_graph
     from pipelines.cli.launch import launch
-    from transforms.session_graphs import session_graph, stream_graph
 
-    options, reading, mode = call.options(SessionRun), call.options(ReadOptions), call.options(Live)
-    capture = _capture(call, template)
-    templates.check_output(call, options, template)
+    root, mode, capture = (
+        call.options(SessionRun).output,
+        call.options(Live),
+        _capture(call, template),
+    )
     if mode.streaming:
-        filters = [node for node in template.nodes if isinstance(node.config, FilterConfig)]
-        graph = partial(stream_graph, capture, reading, mode, filters, options.output)
+        graph = stream_graph(capture, settings, mode)
     else:
-        graph = partial(session_graph, capture, template, options.output, reading)
-    return launch(graph, call.beam_flags, call.options(Logging).verbose, mode)
+        graph = session_graph(capture, template, root, settings)
+    return launch(call, graph, root, lambda: [*capture.outputs, *capture.derived])
 
 
 COMMAND = Command(

@@ -46,8 +46,8 @@ sys.addaudithook(_refuse_other_hosts)
 @pytest.fixture(scope="session")
 def sample(tmp_path_factory):
     """A short exercise with every payload, as bundles."""
-    from transforms.config.sample import SampleOptions
-    from transforms.sample.write import write_sample
+    from pipelines.sample.options import SampleOptions
+    from pipelines.sample.write import write_sample
 
     folder = tmp_path_factory.mktemp("sample")
     write_sample(str(folder), SampleOptions(entities=16, duration=180, talk_share=0.2))

@@ -6,38 +6,55 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from transforms.config.nodes import EntitiesConfig, HydrateConfig, HydrateV2Config
-    from transforms.core.errors import ConfigError, LimitError, SimhydrateError
-    from transforms.fold_entities import FoldEntities
-    from transforms.hydrate_protobuf import HydrateProtobuf, HydrateProtobufV2
+    from transforms.compute import FoldEntities, HydrateProtobuf, HydrateProtobufV2
+    from transforms.elements import FoldState, PacketBatch, Records
+    from transforms.errors import ConfigError, LimitError, SimhydrateError
     from transforms.local import local_pipeline
-    from transforms.read_bundles import ReadBundles
-    from transforms.write_artefact import WriteArtefact
+    from transforms.nodes.entities import EntitiesConfig
+    from transforms.nodes.hydrate import HydrateConfig
+    from transforms.nodes.hydrate_v2 import HydrateV2Config
+    from transforms.read import ParseBundles, ReadAllBundles, ReadBundles
+    from transforms.rows import Rejects, ToRows, ToTables
+    from transforms.store.outcome import Outcome
+    from transforms.write import WriteArtefact
 
 __all__ = [
     "ConfigError",
     "EntitiesConfig",
     "FoldEntities",
+    "FoldState",
     "HydrateConfig",
     "HydrateProtobuf",
     "HydrateProtobufV2",
     "HydrateV2Config",
     "LimitError",
+    "Outcome",
+    "PacketBatch",
+    "ParseBundles",
+    "ReadAllBundles",
     "ReadBundles",
+    "Records",
+    "Rejects",
     "SimhydrateError",
+    "ToRows",
+    "ToTables",
     "WriteArtefact",
     "local_pipeline",
 ]
 
 # Loaded on first use, since Beam takes most of a second to import and --help must not wait.
 _MODULES = {
-    "config.nodes": ("EntitiesConfig", "HydrateConfig", "HydrateV2Config"),
-    "core.errors": ("ConfigError", "LimitError", "SimhydrateError"),
-    "fold_entities": ("FoldEntities",),
-    "hydrate_protobuf": ("HydrateProtobuf", "HydrateProtobufV2"),
+    "compute": ("FoldEntities", "HydrateProtobuf", "HydrateProtobufV2"),
+    "elements": ("FoldState", "PacketBatch", "Records"),
+    "errors": ("ConfigError", "LimitError", "SimhydrateError"),
     "local": ("local_pipeline",),
-    "read_bundles": ("ReadBundles",),
-    "write_artefact": ("WriteArtefact",),
+    "nodes.entities": ("EntitiesConfig",),
+    "nodes.hydrate": ("HydrateConfig",),
+    "nodes.hydrate_v2": ("HydrateV2Config",),
+    "read": ("ParseBundles", "ReadAllBundles", "ReadBundles"),
+    "rows": ("Rejects", "ToRows", "ToTables"),
+    "store.outcome": ("Outcome",),
+    "write": ("WriteArtefact",),
 }
 
 

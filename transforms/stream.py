@@ -7,7 +7,7 @@ window, which would then publish without those rows. A count can only wait.
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -15,12 +15,12 @@ from apache_beam.coders import PickleCoder
 from apache_beam.transforms.periodicsequence import PeriodicImpulse
 from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec
 
-from transforms.config.reading import ReadOptions
-from transforms.nodes import reading
-from transforms.nodes.inputs import Capture
-from transforms.nodes.phases import Phases, phases_of
-from transforms.nodes.rounds import Gate, at_tick
-from transforms.spread import untyped
+from transforms.capture.container import ReadSettings
+from transforms.plumbing import count
+from transforms.steps import deriving, inline, reading
+from transforms.steps.inputs import Capture
+from transforms.steps.rounds import Gate, at_tick
+from transforms.store.outcome import Outcome
 
 TICK, NOTICE = "tick", "notice"
 _GATE = beam.DoFn.StateParam(ReadModifyWriteStateSpec("gate", PickleCoder()))
@@ -54,40 +54,56 @@ class Signals(beam.PTransform):
         return (ticks, notices) | beam.Flatten()
 
 
-class RunRounds(beam.PTransform):
-    """Signals to (capture, Outcome) pairs, one for each node in each round.
+_KeyedShare = tuple[str, Share]
 
-    With `notified`, the input is listed only after a NOTICE. A notice says no more than that it is
-    time to look, so it may be lost, late or repeated.
+
+class RunRounds(beam.PTransform):
+    """Signals to Outcomes, one for each of a capture's nodes in each round.
+
+    Args:
+      capture: the inputs and the node stores.
+      settings: how to read.
+      notified: whether to list the input only after a NOTICE. A notice says no more than that it is
+        time to look, so it may be lost, late or repeated.
     """
 
-    def __init__(self, capture: Capture, options: ReadOptions, notified: bool) -> None:
+    def __init__(self, capture: Capture, settings: ReadSettings, notified: bool) -> None:
         super().__init__()
-        self._dispatch = _Dispatch(capture, options, notified)
-        self._nodes = {out: phases_of(c.config, out) for out, c in capture.consumers.items()}
+        self._capture, self._settings, self._notified = capture, settings, notified
+        self._phases = inline.phases_by_output(capture, settings)
 
     def expand(self, signals: beam.PCollection) -> beam.PCollection:
-        nodes, keyed = self._nodes, tuple[str, Any]
-        return (
+        capture, settings, phases = self._capture, self._settings, self._phases
+        dispatch = _Dispatch(capture, settings, self._notified)
+        ended = (
             signals
-            | "OneKey" >> untyped(beam.Map(lambda signal: ("", signal)), keyed)
-            | "Dispatch" >> untyped(beam.ParDo(self._dispatch))
+            | "OneKey" >> beam.Map(lambda signal: ("", signal)).with_output_types(tuple[str, str])
+            | "Dispatch" >> beam.ParDo(dispatch).with_output_types(Share)
             | "SpreadSplits" >> beam.Reshuffle()
-            | "Prepare" >> untyped(beam.FlatMap(_prepare, nodes), keyed)
-            | "AllPrepared" >> untyped(beam.ParDo(Gather()))
-            | "Divide" >> untyped(beam.FlatMap(_divide, nodes))
+            | "Prepare" >> beam.FlatMap(_prepare, phases, settings).with_output_types(_KeyedShare)
+            | "AllPrepared" >> beam.ParDo(Gather())
+            | "Divide" >> beam.FlatMapTuple(_divide, phases).with_output_types(_KeyedShare)
             | "SpreadTasks" >> beam.Reshuffle()
-            | "Work" >> untyped(beam.Map(_work, nodes), keyed)
-            | "AllDone" >> untyped(beam.ParDo(Gather()))
-            | "Commit" >> untyped(beam.Map(_finish, nodes), keyed)
+            | "Work" >> beam.MapTuple(_work, phases).with_output_types(_KeyedShare)
+            | "AllDone" >> beam.ParDo(Gather())
+            | "Commit" >> beam.MapTuple(_finish, phases).with_output_types(_KeyedShare)
         )
+        outcomes = ended | "Outcomes" >> beam.Map(lambda p: p[1].item).with_output_types(Outcome)
+        if not capture.derived:
+            return outcomes
+        derive = beam.FlatMap(lambda gathered: deriving.run_all(capture, gathered[2]))
+        derived = (
+            ended
+            | "AllEnded" >> beam.ParDo(Gather())
+            | "Derive" >> derive.with_output_types(Outcome)
+        )
+        return (outcomes, derived) | beam.Flatten()
 
 
 class _Dispatch(beam.DoFn):
-    def __init__(self, capture: Capture, options: ReadOptions, notified: bool) -> None:
+    def __init__(self, capture: Capture, settings: ReadSettings, notified: bool) -> None:
         super().__init__()
-        self._capture, self._notified = capture, notified
-        self._settings = reading.settings_for(options)
+        self._capture, self._settings, self._notified = capture, settings, notified
 
     def process(
         self, pair: Any, now: Any = beam.DoFn.TimestampParam, state: Any = _GATE
@@ -110,16 +126,16 @@ class Gather(beam.DoFn):
     one, whose input the later has too. A share that comes twice counts once.
     """
 
-    def process(self, pair: Any, count: Any = _COUNT, held: Any = _HELD) -> Iterator[Any]:
+    def process(self, pair: Any, counted: Any = _COUNT, held: Any = _HELD) -> Iterator[Any]:
         key, share = pair
-        current, seen = count.read() or (share.round, 0)
+        current, seen = counted.read() or (share.round, 0)
         if share.round > current:
             current, seen = share.round, 0
             held.clear()
         if share.round < current or seen >> share.number & 1:
             return
         seen |= 1 << share.number
-        count.write((current, seen))
+        counted.write((current, seen))
         held.add(share.item)
         if seen.bit_count() == share.total:
             yield key, current, list(held.read())
@@ -130,26 +146,21 @@ def _shares(round: float, items: list[Any]) -> Iterator[Share]:
     return (Share(round, number, len(items), item) for number, item in enumerate(items))
 
 
-def _prepare(share: Any, nodes: Any) -> Iterator[Any]:
-    prepared: Mapping[str, list[Any]] = {output: [] for output in nodes}
-    for batch in reading.read(share.item):
-        for output, own in prepared.items():
-            own.append(nodes[output].prepare(batch))
-    yield from ((output, share._replace(item=own)) for output, own in prepared.items())
+def _prepare(share: Any, phases: Any, settings: Any) -> Iterator[Any]:
+    for output, own in inline.prepare(share.item, phases, settings).items():
+        yield output, share._replace(item=own)
 
 
-def _divide(gathered: Any, nodes: Any) -> Iterator[Any]:
-    output, round, lists = gathered
-    phases: Phases = nodes[output]
-    tasks = phases.divide(item for items in lists for item in items)
-    yield from ((output, share) for share in _shares(round, tasks))
+def _divide(output: Any, round: Any, lists: Any, phases: Any) -> Iterator[Any]:
+    tasks = phases[output].divide([item for items in lists for item in items])
+    return ((output, share) for share in _shares(round, tasks))
 
 
-def _work(pair: Any, nodes: Any) -> Any:
-    output, share = pair
-    return output, share._replace(item=nodes[output].work(share.item))
+def _work(output: Any, share: Any, phases: Any) -> Any:
+    return output, share._replace(item=phases[output].work(share.item))
 
 
-def _finish(gathered: Any, nodes: Any) -> Any:
-    output, _, done = gathered
-    return "", nodes[output].finish(done)
+def _finish(output: Any, round: Any, lists: Any, phases: Any) -> Any:
+    outcome = phases[output].finish([item for items in lists for item in items])
+    count(outcome.tally)
+    return "", Share(round, list(phases).index(output), len(phases), outcome)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import argparse
 import difflib
 from collections.abc import Sequence
-from typing import Any, NoReturn
 
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 
 from transforms.config.options import did_you_mean, plain
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
 
 _LOCAL = ("direct", "switchingdirect", "bundlebaseddirect", "fnapi")
 _REMOTE = ("FlinkRunner", "DataflowRunner", "SparkRunner", "PortableRunner", "PrismRunner")
@@ -33,10 +32,13 @@ def runner_of(flags: Sequence[str]) -> str | None:
 
 def unknown_flags(flags: Sequence[str], ours: Sequence[str]) -> tuple[list[str], list[str]]:
     """The flags that are mistakes, and the names of Beam's."""
-    parser = _Parser(allow_abbrev=False, add_help=False, conflict_handler="resolve")
-    for options in PipelineOptions.__subclasses__():
-        options._add_argparse_args(parser)
-    found, rest = parser.parse_known_args(flags)
+    parsers: list[argparse.ArgumentParser] = []
+    PipelineOptions([]).get_all_options(add_extra_args_fn=parsers.append)
+    parsers[0].exit_on_error = False
+    try:
+        found, rest = parsers[0].parse_known_args(flags)
+    except argparse.ArgumentError as error:
+        raise ConfigError(f"Beam's {error}.") from None
     unknown = [flag.partition("=")[0] for flag in rest]
     if runner_of(flags):
         # A service has options that Python's SDK only passes on, so only near misses are ours.
@@ -47,11 +49,3 @@ def unknown_flags(flags: Sequence[str], ours: Sequence[str]) -> tuple[list[str],
             if flag.startswith("-") and difflib.get_close_matches(plain(flag), names, cutoff=0.85)
         ]
     return unknown, list(vars(found))
-
-
-class _Parser(argparse.ArgumentParser):
-    def add_value_provider_argument(self, *names: str, **settings: Any) -> None:
-        self.add_argument(*names, **settings)
-
-    def error(self, message: str) -> NoReturn:
-        raise ConfigError(f"Beam's {message}.")

@@ -15,7 +15,7 @@ from pydantic.alias_generators import to_camel
 from pipelines.cli import flags, interrupts, tuning
 from pipelines.cli.terminal import say
 from transforms.config.options import Options, did_you_mean
-from transforms.core.errors import OUT_OF_MEMORY, ConfigError, SimhydrateError
+from transforms.errors import OUT_OF_MEMORY, ConfigError, SimhydrateError
 
 Model = TypeVar("Model", bound=Options)
 
@@ -58,7 +58,6 @@ class Command:
     def start(self, argv: Sequence[str] | None = None) -> NoReturn:
         """Runs the command as this process's one job."""
         tuning.tune(self.on_beam)
-        tuning.skip_unused_extras(sys.argv[1:] if argv is None else argv)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does
         tuning.leave(self.main(argv))

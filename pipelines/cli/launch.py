@@ -6,9 +6,7 @@ import logging
 import os
 import re
 import warnings
-from collections.abc import Callable, Sequence
-from functools import partial
-from importlib import import_module
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -16,50 +14,34 @@ from apache_beam.options.pipeline_options import PipelineOptions
 
 from pipelines.cli import interrupts, tuning
 from pipelines.cli.beam_flags import runner_of
+from pipelines.cli.command import Call
+from pipelines.cli.graphs import Conclude, Graph
 from pipelines.cli.terminal import Watcher, say, watching
-from transforms import crew_runner
-from transforms.conclude import Conclude
-from transforms.config.commands import Live
-from transforms.core.crew import Crew
-from transforms.core.errors import ConfigError, SimhydrateError
-from transforms.core.forks import can_fork
-from transforms.graphs import Graph
-from transforms.local import crew_pipeline, local_pipeline, workers
+from transforms.config.commands import Live, Logging
+from transforms.errors import ConfigError, SimhydrateError
+from transforms.local import local_pipeline
 from transforms.store.outcome import Outcome
+from transforms.store.publish import abandon, check_writable
+
+Outputs = Callable[[], Iterable[str]]
 
 
-def launch(
-    prepare: Callable[[], Graph], flags: Sequence[str], verbose: bool, live: Live | None = None
-) -> dict[tuple[str, str], Outcome]:
-    """By capture and output. Workers of other runners log their outcomes instead.
+def launch(call: Call, graph: Graph, root: str, outputs: Outputs) -> list[Outcome]:
+    """Workers of other runners log their outcomes instead.
 
-    `prepare` checks the job and gives its graph. That may start threads, so the fork comes first.
+    `root` is the output, or the folder of them. `outputs` gives those whose temporary files must go if a local run ends before its commits.
     """
+    flags, verbose, live = call.beam_flags, call.options(Logging).verbose, call.options(Live)
     _set_logging(verbose)
     tuning.imported()
-    runner, live = runner_of(flags), live or Live()
-    crew = None if runner else _crew(flags)
-    try:
-        graph = prepare()
-        with watching(not (live.on or verbose or runner)) as watcher:
-            if runner:
-                _run_remotely(graph, [*flags, *_streaming(runner, live)], watcher, verbose)
-            else:
-                _run_locally(graph, flags, watcher, crew)
-    finally:
-        if crew:
-            crew.stop()
-    return watcher.outcomes
-
-
-def _crew(flags: Sequence[str]) -> Crew | None:
-    """None where the work has to be shared among threads instead."""
-    if not (crew_runner.SUPPORTED and can_fork()):
-        return None
-    count = workers(flags)
-    tuning.share_cores(count)
-    crew_runner.remember_signatures()
-    return Crew(count - 1, partial(import_module, "polars"))
+    runner = runner_of(flags)
+    with watching(not (live.on or verbose or runner)) as watcher:
+        if runner:
+            _run_remotely(graph, [*flags, *_streaming(runner, live)], watcher, verbose)
+        else:
+            check_writable(root)
+            _run_locally(graph, flags, outputs)
+    return list(watcher.outcomes.values())
 
 
 def _streaming(runner: str, live: Live) -> list[str]:
@@ -77,9 +59,8 @@ def _set_logging(verbose: bool) -> None:
         warnings.filterwarnings("ignore", module=r"apache_beam|google")
 
 
-def _run_locally(graph: Graph, flags: Sequence[str], watcher: Watcher, crew: Crew | None) -> None:
-    pipeline = crew_pipeline(crew, flags) if crew else local_pipeline(flags)
-    watcher.retries = False
+def _run_locally(graph: Graph, flags: Sequence[str], outputs: Outputs) -> None:
+    pipeline = local_pipeline(flags)
     graph(pipeline) | Conclude(fail=False)
     with interrupts.raising():  # Again, since importing Polars sets a handler.
         try:
@@ -87,11 +68,9 @@ def _run_locally(graph: Graph, flags: Sequence[str], watcher: Watcher, crew: Cre
             if interrupts.received:
                 raise KeyboardInterrupt
         except BaseException as error:
-            if crew:
-                crew.stop()
-            watcher.remove_folders()
+            abandon(outputs())
             if interrupts.received:
-                _stop_at_once(watcher)
+                _stop_at_once(outputs)
             if _is_out_of_memory(error):
                 raise MemoryError from error
             raise
@@ -102,11 +81,11 @@ def _is_out_of_memory(error: BaseException) -> bool:
     return re.search(r"MemoryError|std::bad_alloc|can't start new thread", repr(error)) is not None
 
 
-def _stop_at_once(watcher: Watcher) -> None:
+def _stop_at_once(outputs: Outputs) -> None:
     """The runner's threads cannot be cancelled, and would write more files while Python waits."""
     cursor_on = "\x1b[?25h" if os.isatty(2) else ""
     os.write(2, f"{cursor_on}\n{interrupts.MESSAGE}\n".encode())
-    watcher.remove_folders()
+    abandon(outputs())
     os._exit(interrupts.exit_code())
 
 

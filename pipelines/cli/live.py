@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
 from pipelines.cli.command import Call
-from transforms.config.checks import can_extend, settle
+from transforms.config.checks import resolve_config
 from transforms.config.commands import Live
-from transforms.config.nodes import FilterConfig, HydrateConfig, NodeConfig
+from transforms.config.nodes import NodeConfig
 from transforms.config.outputs import is_store
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
+from transforms.nodes.base import DerivedNode
+from transforms.nodes.table import node_for
+
+if TYPE_CHECKING:
+    from transforms.capture.container import ReadSettings
+    from transforms.steps.inputs import Capture
+    from transforms.store.outcome import Outcome
 
 
 def check_runner(call: Call) -> None:
@@ -24,13 +34,10 @@ def check_runner(call: Call) -> None:
 
 def following(config: NodeConfig, output: str, live: Live) -> NodeConfig:
     """A store that can be extended is, unless the configuration says otherwise."""
-    if not live.on or isinstance(config, FilterConfig):
+    if not live.on or isinstance(node_for(config), DerivedNode):
         return config
-    unsaid = not {"incremental_hydration", "journal"} & config.model_fields_set
-    if unsaid and is_store(output) and live.streaming and _has_rows(config):
-        config = settle(config.updated(journal=True), output)
-    elif unsaid and is_store(output) and can_extend(config):
-        config = config.updated(incremental_hydration=True)
+    if is_store(output):
+        config = resolve_config(config.following(live.streaming), output)
     if live.streaming and not config.incremental:
         raise ConfigError(
             f"--streaming extends a node store, and {output} cannot be extended. Name a folder, "
@@ -46,5 +53,21 @@ def continuing(config: NodeConfig) -> NodeConfig:
     return config.updated(reprocess=False, discard_missing=False)
 
 
-def _has_rows(config: NodeConfig) -> bool:
-    return isinstance(config, HydrateConfig) and config.target != "SignalPDU"
+def watch_capture(
+    first_round: Callable[[], Sequence[Outcome]], later: Capture, settings: ReadSettings, live: Live
+) -> int:
+    """--watch. The first round may have a backlog, so it runs on Beam. The `later` ones are small,
+    and would spend most of their time starting a runner."""
+    from pipelines.cli.watch import watch
+    from transforms.steps.inline import run_nodes
+    from transforms.steps.inputs import Inputs
+    from transforms.store.publish import abandon
+
+    def run_round(first: bool) -> Sequence[Outcome]:
+        try:
+            return first_round() if first else run_nodes(later, settings)
+        except BaseException:
+            abandon([*later.outputs, *later.derived])
+            raise
+
+    return watch(run_round, lambda: Inputs(later, settings).all(), live.interval)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from transforms.core.words import counted, duration, size
+from transforms.diagnostics.words import counted, duration, size
 
 MAX_ROWS = 12
 

@@ -14,18 +14,13 @@ from pydantic.fields import FieldInfo
 from pipelines.__main__ import commands
 from pipelines.cli import flags
 from pipelines.cli.command import Command
-from transforms.config.nodes import (
-    EntitiesConfig,
-    FilterConfig,
-    HydrateConfig,
-    HydrateV2Config,
-    NodeConfig,
-)
+from transforms.config.nodes import NodeConfig
 from transforms.config.options import Options
 from transforms.config.reading import ReadOptions
+from transforms.nodes.base import CaptureNode, Node
+from transforms.nodes.table import node_types
 
 FLEX = ("hydrate", "entities", "session", "backfill")
-_NODES = (HydrateConfig, HydrateV2Config, EntitiesConfig, FilterConfig)
 _NOT_ON_DATAFLOW = ("watch", "dry_run_plan")
 
 _INTRODUCTION = """\
@@ -47,8 +42,8 @@ def generated() -> dict[str, str]:
     """By path from the project's root."""
     every = commands()
     files = {"docs/options.md": "\n".join(_page(every)) + "\n"}
-    for node in _NODES:
-        files[f"docs/schemas/{node.node_type}.json"] = _json(_schema(node))
+    for name, kind in node_types().items():
+        files[f"docs/schemas/{name}.json"] = _json(_schema(kind))
     for command in (command for command in every if command.name in FLEX):
         files[f"templates/flex/{command.name}/metadata.json"] = _json(_metadata(command))
     return files
@@ -59,7 +54,7 @@ def _json(value: Any) -> str:
 
 
 def _page(every: list[Command]) -> Iterator[str]:
-    links = ", ".join(f"[{node.node_type}](schemas/{node.node_type}.json)" for node in _NODES)
+    links = ", ".join(f"[{name}](schemas/{name}.json)" for name in node_types())
     yield f"{_INTRODUCTION}- Node configurations have JSON Schemas: {links}."
     first_with: dict[type[Options], str] = {}
     for command in every:
@@ -81,9 +76,10 @@ def _row(name: str, field: FieldInfo, keyed: bool) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-def _schema(node: type[NodeConfig]) -> dict[str, Any]:
+def _schema(kind: type[Node[Any]]) -> dict[str, Any]:
     """A --config file may also have the reading options."""
-    bases = (node,) if node is FilterConfig else (node, ReadOptions)
+    node = kind.model
+    bases = (node, ReadOptions) if issubclass(kind, CaptureNode) else (node,)
     schema = create_model(node.node_type, __base__=bases, __doc__=node.__doc__).model_json_schema()
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 

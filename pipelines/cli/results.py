@@ -4,52 +4,49 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pipelines.cli.command import Command
 from pipelines.cli.terminal import say
-from transforms.core.errors import SimhydrateError
-from transforms.core.sources import natural_key
-from transforms.core.words import counted
-from transforms.nodes import summary
-from transforms.nodes.verdict import Skipped
+from transforms.diagnostics.words import counted
+from transforms.errors import SimhydrateError
+from transforms.packets.sources import natural_key
+from transforms.steps import summary
+from transforms.steps.verdict import Skipped
 from transforms.store.outcome import Outcome
-
-Outcomes = Mapping[tuple[str, str], Outcome]
-"""By capture and output."""
 
 ELSEWHERE = "The job ran, or runs, in other processes. Its summary is in the workers' log."
 
 
-def report(command: Command, outcomes: Outcomes, started: float) -> int:
+def report(command: Command, outcomes: Sequence[Outcome], started: float) -> int:
     """Of the nodes of one capture. An error that several nodes met is told once."""
     seconds = time.monotonic() - started
     if not outcomes:
         say(ELSEWHERE)
     told = set()
-    for _, outcome in sorted(outcomes.items()):
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.output):
         if outcome.error:
             outcome = replace(outcome, error=SimhydrateError(command.explain(outcome.error)))
         text = "\n".join(summary.lines(outcome, seconds if len(outcomes) == 1 else None))
         if text not in told:
             say(text)
             told.add(text)
-    errors = [outcome.error for outcome in outcomes.values() if outcome.error]
+    errors = [outcome.error for outcome in outcomes if outcome.error]
     if len(outcomes) > 1 and len(errors) < len(outcomes):
-        failed = ", ".join(outcome.output for outcome in outcomes.values() if outcome.error)
+        failed = ", ".join(outcome.output for outcome in outcomes if outcome.error)
         say(f"Ran {len(outcomes)} nodes in {seconds:.1f} s." + (failed and f" Failed: {failed}."))
         return 1 if errors else 0
     return min((error.exit_code for error in errors), default=0)
 
 
-def report_backfill(command: Command, outcomes: Outcomes, started: float) -> int:
+def report_backfill(command: Command, outcomes: Sequence[Outcome], started: float) -> int:
     """A line for each capture that needs attention, and the totals."""
     captures: dict[str, list[Outcome]] = defaultdict(list)
-    for (capture, _), outcome in sorted(outcomes.items(), key=lambda o: natural_key(o[0][0])):
-        captures[capture].append(outcome)
+    for outcome in sorted(outcomes, key=lambda outcome: natural_key(outcome.capture)):
+        captures[outcome.capture].append(outcome)
     if not captures or "" in captures:
-        return report(command, dict(sorted(outcomes.items(), key=_root_cause)[:1]), started)
+        return report(command, sorted(outcomes, key=_root_cause)[:1], started)
     failed = [name for name, nodes in captures.items() if any(node.error for node in nodes)]
     idle = sum(all(isinstance(node, Skipped) for node in nodes) for nodes in captures.values())
     for name, nodes in captures.items():
@@ -63,9 +60,8 @@ def report_backfill(command: Command, outcomes: Outcomes, started: float) -> int
     return 1 if failed else 0
 
 
-def _root_cause(entry: tuple[tuple[str, str], Outcome]) -> int:
-    error = entry[1].error
-    return -error.exit_code if error else 0
+def _root_cause(outcome: Outcome) -> int:
+    return -outcome.error.exit_code if outcome.error else 0
 
 
 def _remarks(command: Command, outcome: Outcome) -> list[str]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from pipelines.cli.command import Call
 from pipelines.cli.terminal import say
 from transforms.config.commands import TemplateRun
 from transforms.config.outputs import is_store
-from transforms.config.template import Template, read_template
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
+from transforms.steps.template import Template, read_template
 
 
 def load(run: TemplateRun) -> Template:
@@ -21,11 +20,3 @@ def load(run: TemplateRun) -> Template:
     if template.skipped:
         say(f"Passing over unknown nodes and their descendants: {', '.join(template.skipped)}.")
     return template
-
-
-def check_output(call: Call, run: TemplateRun, template: Template) -> None:
-    from pipelines.cli.beam_flags import runner_of
-    from transforms.store.publish import check_writable
-
-    if not runner_of(call.beam_flags):
-        check_writable(run.output, template.nodes[0].config)

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from threading import Lock
 from typing import Any
 
-from transforms.core import files, progress
-from transforms.core.words import printable
+from transforms.diagnostics import progress
+from transforms.diagnostics.words import printable
 
 
 def say(text: str) -> None:
@@ -21,9 +21,8 @@ class Watcher(progress.Listener):
     """Keeps what a run's workers report, and moves the bars if there are any."""
 
     def __init__(self, bars: Any = None) -> None:
-        self.outcomes: dict[tuple[str, str], Any] = {}
-        """By capture and output."""
-        self.folders: set[str] = set()
+        self.outcomes: dict[str, Any] = {}
+        """By output."""
         self._bars, self._lock = bars, Lock()
         self._tasks: dict[str, Any] = {}
         self._totals: Counter[str] = Counter()
@@ -40,16 +39,8 @@ class Watcher(progress.Listener):
         if phase in self._tasks:
             self._bars.advance(self._tasks[phase], amount)
 
-    def scratch(self, folder: str) -> None:
-        self.folders.add(folder)
-
-    def remove_folders(self) -> None:
-        """For a run that will not reach the commits that would have."""
-        for folder in list(self.folders):
-            files.remove_folder(folder)
-
-    def finished(self, capture: str, outcome: Any) -> None:
-        self.outcomes[capture, outcome.output] = outcome
+    def finished(self, outcome: Any) -> None:
+        self.outcomes[outcome.output] = outcome
 
 
 @contextmanager

@@ -17,8 +17,8 @@ from tests.support.captures import START, bundle, frame, packet
 from tests.support.commands import run
 from tests.support.pdus import signal, transmitter
 from transforms.audio import join
-from transforms.core.errors import LimitError
-from transforms.nodes.compose import compose
+from transforms.errors import LimitError
+from transforms.steps.compose import compose
 from transforms.store.manifest import DamagedError
 
 MU_LAW, PCM16, PCM8 = 1, 4, 5

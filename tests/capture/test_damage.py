@@ -11,8 +11,8 @@ from tests.support import reading
 from tests.support.network import ARP, ethernet, frame, ip, pcap, pcapng, udp
 from tests.support.pdus import entity_state, pdu
 from transforms.capture.pcap import fragments
-from transforms.core.fingerprints import Fingerprint
-from transforms.core.sources import Cursor
+from transforms.packets.fingerprints import Fingerprint
+from transforms.packets.sources import Cursor
 
 SENT = [entity_state(n) for n in range(120)]
 RECORD = 16 + len(frame(SENT[0]))

@@ -17,7 +17,7 @@ from tests.support.pdus import entity_state
 from transforms.capture import dislog, portions, reader
 from transforms.capture.protobuf import archive, json_values, parcels
 from transforms.config.reading import ReadOptions
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
 from transforms.schema import descriptors, parsing, select, wire
 
 LIMIT = 70_000

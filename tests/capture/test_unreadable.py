@@ -21,9 +21,9 @@ from transforms.capture import splits
 from transforms.capture.container import ReadSettings
 from transforms.capture.listing import list_sources
 from transforms.config.nodes import ReportConfig
-from transforms.core import files
-from transforms.core.errors import InputChangedError
-from transforms.core.packets import BatchHead
+from transforms.errors import InputChangedError
+from transforms.io import files
+from transforms.packets.batch import BatchHead
 
 SENT = [entity_state(n, (4e6 + n, 1e6 / (n + 1), 5e6)) for n in range(60)]
 FRAMES = [network.frame(data) for data in SENT]
@@ -82,7 +82,7 @@ CHANGES = {
 def test_a_file_that_changes_between_its_scan_and_its_reading(how, tmp_path):
     (path := tmp_path / "in").write_bytes(PCAP)
     settings = ReadSettings(batch_bytes=2000)
-    scanned = list(splits.scan([splits.Want(*list_sources([path]))], settings))
+    scanned = list(splits.scan([splits.ReadRequest(*list_sources([path]))], settings))
     CHANGES[how](path)
     for split in scanned[1:]:
         (batch,) = splits.read(split, BatchHead(), settings)
@@ -96,7 +96,7 @@ def test_a_file_that_is_shortened_while_it_is_open(pack, tmp_path):
     (path := tmp_path / "in").write_bytes(pack(b"".join(network.pcap([noise] * 20))))
     settings = ReadSettings(batch_bytes=70_000)
     batches = splits.read(
-        splits.unscanned([splits.Want(*list_sources([path]))]), BatchHead(), settings
+        splits.unscanned([splits.ReadRequest(*list_sources([path]))]), BatchHead(), settings
     )
     next(batches)
     os.truncate(path, 10)

@@ -47,7 +47,7 @@ def test_any_number_of_workers_and_batches_gives_the_same_bytes(
     written = set()
     for workers, batch_bytes in ((1, 1 << 23), (2, 70_000), (3, 200_000)):
         settings = ReadSettings(batch_bytes=batch_bytes)
-        monkeypatch.setattr("transforms.nodes.reading.settings_for", lambda _, s=settings: s)
+        monkeypatch.setattr("transforms.steps.reading.settings_for", lambda _, s=settings: s)
         places = "--input", sample, "--output", tmp_path / f"out{ending}"
         run(*command, *places, f"--direct_num_workers={workers}").ok()
         written.add((tmp_path / f"out{ending}").read_bytes())

@@ -9,7 +9,7 @@ from tests.support.commands import run
 from tests.support.outside import ROOT
 from tests.support.plain_rows import strict_json
 from tests.support.stores import chunk, current, latest
-from transforms.core import files
+from transforms.io import files
 
 DEBRIEF, LIVE = (ROOT / "templates" / "sessions" / f"{name}.json" for name in ("debrief", "live"))
 

@@ -16,9 +16,9 @@ from tests.support.stores import KINDS, chunk, current, latest, replay
 from transforms import SimhydrateError
 from transforms.capture.container import ReadSettings
 from transforms.config.reading import ReadOptions
-from transforms.nodes.inputs import Capture, Consumer
-from transforms.nodes.rounds import PATIENCE_SECONDS, Gate, at_tick
 from transforms.spread import untyped
+from transforms.steps.inputs import Capture, OutputSpec
+from transforms.steps.rounds import PATIENCE_SECONDS, Gate, at_tick
 from transforms.stream import NOTICE, TICK, Gather, RunRounds, Share
 
 
@@ -31,7 +31,7 @@ def folder(tmp_path):
 
 
 def capture_of(folder, kind):
-    consumers = {str(folder / "store"): Consumer(KINDS[kind][0])}
+    consumers = {str(folder / "store"): OutputSpec(KINDS[kind][0])}
     return Capture((str(folder / "in"),), consumers, live=True)
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from pipelines.cli import watch
 from tests.support import captures, pdus, rings
 from tests.support.commands import offline, run
 from tests.support.stores import current, latest, replay
-from transforms import watch
-from transforms.core import files
+from transforms.io import files
 
 
 @pytest.mark.parametrize(("command", "stop"), [("hydrate", "SIGINT"), ("session", "SIGTERM")])

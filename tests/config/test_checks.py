@@ -1,13 +1,13 @@
 import pytest
 
-from transforms.config.checks import settle
+from transforms.config.checks import resolve_config
 from transforms.config.files import read_object
 from transforms.config.nodes import EntitiesConfig, HydrateConfig, HydrateV2Config
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
 
 
 def hydrate(target, output, **keys):
-    return settle(HydrateConfig.parse({"targetProtoType": target, **keys}), output)
+    return resolve_config(HydrateConfig.parse({"targetProtoType": target, **keys}), output)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def hydrate(target, output, **keys):
 def test_the_ending_sets_the_defaults(target, output, expected):
     config = hydrate(target, output)
     assert {key: getattr(config, key) for key in expected} == expected
-    assert settle(config, output) == config
+    assert resolve_config(config, output) == config
 
 
 @pytest.mark.parametrize(
@@ -55,10 +55,10 @@ def test_a_refusal_names_the_key(target, output, keys, named):
 
 
 def test_other_nodes_take_their_own_endings():
-    assert settle(EntitiesConfig(), "a.geojson").output_format == "geojson"
-    assert settle(HydrateV2Config(), "a.parquet").output_format == "parquet"
+    assert resolve_config(EntitiesConfig(), "a.geojson").output_format == "geojson"
+    assert resolve_config(HydrateV2Config(), "a.parquet").output_format == "parquet"
     with pytest.raises(ConfigError, match=r"\.json, \.geojson"):
-        settle(EntitiesConfig(), "a.csv")
+        resolve_config(EntitiesConfig(), "a.csv")
 
 
 def test_a_journal_is_ndjson_unless_it_says_otherwise():

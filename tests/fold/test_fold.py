@@ -12,11 +12,11 @@ from tests.support.captures import bundle, entity, frame, packet
 from tests.support.plain_rows import as_json, strict_json
 from transforms import EntitiesConfig
 from transforms.capture.splits import read_all
-from transforms.core.sources import natural_key
 from transforms.fold import buckets, kept, runs
 from transforms.fold.products import Folding
 from transforms.fold_entities import MergeStates
-from transforms.nodes.phases import write
+from transforms.packets.sources import natural_key
+from transforms.steps.phases import write
 from transforms.store.contents import read_current
 
 UNSET = {"altitude": None, "utm_eastings": None, "utm_northings": None}

@@ -2,8 +2,8 @@ import pyarrow as pa
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from transforms.core.sources import natural_key
 from transforms.fold.order import natural_keys
+from transforms.packets.sources import natural_key
 
 
 @settings(max_examples=300)

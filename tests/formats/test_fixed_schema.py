@@ -17,8 +17,8 @@ from tests.support.pdus import entity_state, pdu, signal
 from tests.support.plain_rows import without_nulls
 from tests.support.schemas import Site, packed
 from transforms import HydrateConfig, HydrateV2Config
-from transforms.core.packets import SchemaSpec
 from transforms.formats import parquet
+from transforms.config.reading import SchemaSpec
 from transforms.targets.registry import target_for
 
 

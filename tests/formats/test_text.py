@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.plain_rows import as_json, assert_same_cells, read_csv, strict_json
-from transforms.core.errors import LimitError
-from transforms.core.rows import RAW_JSON, SPARSE
+from transforms.columns.rows import RAW_JSON, SPARSE
+from transforms.errors import LimitError
 from transforms.formats import csv_text, flatten, json_text
 
 POINT = pa.struct([("x", pa.float64()), ("tag", pa.binary())])

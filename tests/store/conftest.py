@@ -3,7 +3,7 @@ import uuid
 import pytest
 
 from tests.support import gcs as emulation
-from transforms.core import gcs
+from transforms.io import gcs
 
 
 @pytest.fixture(scope="session")

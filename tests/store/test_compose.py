@@ -9,7 +9,7 @@ from tests.support.captures import START, bundle, packet
 from tests.support.commands import run
 from tests.support.pdus import signal
 from tests.support.stores import DELTA, KINDS, chunk, latest, read, replay, step
-from transforms.core import files
+from transforms.io import files
 from transforms.store import contents
 
 JOURNAL = KINDS["journal-ndjson"][0]

@@ -10,14 +10,14 @@ from protos.payloads_pb2 import GazeComponent
 from tests.support import nodes, pdus, rings, stores
 from tests.support.rings import CUMULATIVE, JOURNAL, TABLE, content, held, write
 from tests.support.stores import KINDS, latest, step
-from transforms import HydrateConfig, SimhydrateError, inline
+from transforms import HydrateConfig, SimhydrateError
 from transforms.capture import probes
 from transforms.capture.container import ReadSettings
-from transforms.core import files
-from transforms.core.errors import InputChangedError
-from transforms.nodes import reading
-from transforms.nodes.inputs import Capture, Consumer
-from transforms.nodes.phases import phases_of
+from transforms.errors import InputChangedError
+from transforms.io import files
+from transforms.steps import inline, reading
+from transforms.steps.inputs import Capture, OutputSpec
+from transforms.steps.phases import phases_of
 
 WATERMARK = "incrementalLastParentOutputId"
 
@@ -164,7 +164,7 @@ def test_an_archive_that_is_written_anew_is_not_another_capture(ring, store, tmp
 
 def test_rows_stay_in_order_across_a_wrap(ring, tmp_path):
     outputs = {str(tmp_path / "journal"): JOURNAL, str(tmp_path / "full"): HydrateConfig(**TABLE)}
-    capture = Capture((str(ring),), {path: Consumer(config) for path, config in outputs.items()})
+    capture = Capture((str(ring),), {path: OutputSpec(config) for path, config in outputs.items()})
     for files_now in ({"0": [0], "1": [1]}, {"1": [1, 2], "2": [3], "0": [4]}):
         for name, numbers in files_now.items():
             os.utime(write(ring / name, numbers), (numbers[-1] + 1,) * 2)
@@ -203,7 +203,7 @@ def test_a_file_that_is_replaced_after_it_was_listed_publishes_nothing(grown, ri
     write(ring / "a", range(2))
     step(ring, store, JOURNAL)
     path = write(ring / "a", range(4)) if grown else write(ring / "b", range(2, 4))
-    capture = Capture((str(ring),), {str(store): Consumer(JOURNAL)})
+    capture = Capture((str(ring),), {str(store): OutputSpec(JOURNAL)})
     splits = list(reading.splits_of(capture, ReadSettings()))
     write(path, range(10, 14))
     phases = phases_of(JOURNAL, str(store))

@@ -23,8 +23,8 @@ from hypothesis.stateful import (
 from tests.support import rings, stores
 from transforms import HydrateConfig
 from transforms.capture.container import ReadSettings
-from transforms.inline import run_node
-from transforms.nodes.inputs import Capture, Consumer
+from transforms.steps.inline import run_node
+from transforms.steps.inputs import Capture, OutputSpec
 from transforms.store import ledger
 
 EXAMPLES = int(os.environ.get("SIMHYDRATE_EXAMPLES", 25))
@@ -178,7 +178,7 @@ class Ring(RuleBasedStateMachine):
             )
 
     def attempt(self):
-        consumers = {str(self.root / self.output): Consumer(self.config)}
+        consumers = {str(self.root / self.output): OutputSpec(self.config)}
         history = str(self.root / "history")
         capture = Capture((str(self.root / "in"),), consumers, live=True, history=history)
         return run_node(capture, self.settings)

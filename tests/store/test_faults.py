@@ -18,11 +18,11 @@ from tests.support import nodes, stores
 from tests.support.captures import bundle
 from tests.support.commands import environment
 from tests.support.stores import KINDS, chunk, current, replay, step
-from transforms import inline
 from transforms.capture.container import ReadSettings
-from transforms.core import files, gcs
-from transforms.nodes.inputs import Capture, Consumer
-from transforms.nodes.phases import phases_of
+from transforms.io import files, gcs
+from transforms.steps import inline
+from transforms.steps.inputs import Capture, OutputSpec
+from transforms.steps.phases import phases_of
 from transforms.store import runs
 from transforms.store.outcome import RaceError
 
@@ -127,7 +127,7 @@ sys.exit(COMMAND.main())"""
 
 def prepared(trial):
     """A run that has read the store and its input, and has yet to publish."""
-    capture = Capture(tuple(map(str, trial.inputs)), {trial.store: Consumer(trial.config)})
+    capture = Capture(tuple(map(str, trial.inputs)), {trial.store: OutputSpec(trial.config)})
     phases = phases_of(trial.config, trial.store)
     tasks = phases.divide(map(phases.prepare, inline.batches(capture, ReadSettings())))
     return partial(phases.finish, list(map(phases.work, tasks)))

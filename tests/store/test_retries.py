@@ -12,12 +12,13 @@ from tests.support.captures import bundle
 from tests.support.stores import DELTA, KINDS, chunk
 from transforms import EntitiesConfig, HydrateConfig, HydrateV2Config
 from transforms.capture.container import ReadSettings
-from transforms.config.checks import settle
+from transforms.config.checks import resolve_config
 from transforms.config.nodes import FilterConfig, ReportConfig
-from transforms.core import files
-from transforms.nodes import json_filter, reading
-from transforms.nodes.inputs import Capture, Consumer
-from transforms.nodes.phases import phases_of
+from transforms.io import files
+from transforms.steps import deriving
+from transforms.steps import reading
+from transforms.steps.inputs import Capture, OutputSpec
+from transforms.steps.phases import phases_of
 from transforms.store import manifest
 
 
@@ -59,8 +60,11 @@ def twice(step):
 
 def run_twice(source, output, config):
     """The outcomes of both commits."""
-    config = settle(config, output)
-    capture, phases = Capture((str(source),), {output: Consumer(config)}), phases_of(config, output)
+    config = resolve_config(config, output)
+    capture, phases = (
+        Capture((str(source),), {output: OutputSpec(config)}),
+        phases_of(config, output),
+    )
     groups = twice(lambda capture: reading.begin(capture, ReadSettings()))(capture)
     splits = itertools.chain(*map(twice(reading.scan), groups))
     batches = itertools.chain(*map(twice(reading.read), splits))

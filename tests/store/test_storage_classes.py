@@ -11,8 +11,8 @@ from tests.support.captures import bundle
 from tests.support.commands import run
 from tests.support.stores import KINDS, chunk, current, latest, read, replay, step
 from transforms.capture.listing import list_sources
-from transforms.core import files, gcs
-from transforms.core.scratch import Scratch, Span
+from transforms.io import files, gcs
+from transforms.io.scratch import Scratch, Span
 from transforms.store.disks import disk_for
 
 CSV = KINDS["pdu-csv"][0]

@@ -41,9 +41,10 @@ FAULTS = {
 
 
 def shrink(log, fault):
-    from transforms.core import rows, tapes
+    from transforms.columns import rows
+    from transforms.core import tapes
     from transforms.fold import buckets
-    from transforms.nodes import reading
+    from transforms.steps import reading
     from transforms.tables import slices
     from transforms.targets.pdu import PduTarget
 

@@ -9,13 +9,12 @@ from pathlib import Path
 from tests.support import captures
 from tests.support.plain_rows import ndjson, strict_json
 from transforms import EntitiesConfig, HydrateConfig
-from transforms.config.checks import settle
+from transforms.config.checks import resolve_config
 from transforms.config.reading import ReadOptions
-from transforms.core.files import paths_of
-from transforms.inline import run_node
-from transforms.nodes import kinds
-from transforms.nodes.inputs import Capture, Consumer
-from transforms.nodes.reading import settings_for
+from transforms.io.files import paths_of
+from transforms.steps.inline import run_nodes
+from transforms.steps.inputs import Capture, OutputSpec
+from transforms.steps.reading import settings_for
 
 
 @contextmanager
@@ -28,9 +27,8 @@ def folder():
 def attempt(inputs, output, config, batch_bytes=None, **reading):
     output, settings = str(output), settings_for(ReadOptions.parse(reading))
     settings = replace(settings, batch_bytes=batch_bytes or settings.batch_bytes)
-    config = settle(config, output)
-    kinds.check(config, settings.schema)
-    return run_node(Capture(paths_of(inputs), {output: Consumer(config)}), settings)
+    config = resolve_config(config, output)
+    return run_nodes(Capture(paths_of(inputs), {output: OutputSpec(config)}), settings)[0]
 
 
 def run(model, inputs, output, **options):

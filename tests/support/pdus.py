@@ -7,10 +7,10 @@ import struct
 import pyarrow as pa
 
 from tests.support import outside
-from transforms.core.packets import DIS, PACKETS, BatchHead, PacketBatch
-from transforms.core.sources import Cursor, Piece, Source
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
 from transforms.dis.framing import split_pdus
+from transforms.packets.batch import DIS, PACKETS, BatchHead, PacketBatch
+from transforms.packets.sources import ConsumedRange, Cursor, Source
 
 RECORDINGS = (
     "tank-kill.pcap",
@@ -38,13 +38,13 @@ def batch(datagrams, types=None):
         types or [DIS] * len(numbers),
         datagrams,
     ]
-    piece = Piece(Source("test.pcap", 0, 0, "test", 0, 0, True), Cursor(), Cursor(), "pcap")
+    piece = ConsumedRange(Source("test.pcap", 0, 0, "test", 0, 0, True), Cursor(), Cursor(), "pcap")
     return PacketBatch(BatchHead(pieces=(piece,)), pa.table(columns, schema=PACKETS))
 
 
 def split(datagrams):
     """The whole PDUs, and the rejects."""
-    tally = Tally()
+    tally = Diagnostics()
     return split_pdus(batch(datagrams), tally)["payload"].to_pylist(), tally.rejects
 
 

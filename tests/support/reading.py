@@ -9,9 +9,10 @@ from transforms.capture import splits
 from transforms.capture.container import BATCH_BYTES, ReadSettings
 from transforms.capture.listing import list_sources
 from transforms.config.reading import ReadOptions
-from transforms.core.fingerprints import Fingerprint
-from transforms.core.packets import BatchHead
-from transforms.core.sources import Cursor
+from transforms.packets.batch import BatchId
+from transforms.packets.fingerprints import Fingerprint
+from transforms.packets.sources import Cursor
+from transforms.steps.reports import ReadReport
 
 
 class Read(NamedTuple):
@@ -24,20 +25,20 @@ class Read(NamedTuple):
 
 
 def batches(source, settings, start=None):
-    for split in splits.scan([splits.Want(source, start or Cursor())], settings):
-        yield from splits.read(split, BatchHead(), settings)
+    for split in splits.scan([splits.ReadRequest(source, start or Cursor())], settings):
+        yield from splits.read(split, BatchId(), settings)
 
 
 def _run(path, settings, start, found):
     (source,) = list_sources([path])
-    for batch in batches(source, settings, start):
-        tally = batch.tally()
+    for batch, reported in batches(source, settings, start):
+        tally = ReadReport(batch.id, batch.pieces, reported).total()
         if tally.errors:
             raise tally.errors[0]
         found.packets.extend(batch.packets.drop_columns("piece").to_pylist())
         found.rejects.extend((r.offset, r.data, r.reason) for r in tally.rejects)
     found.rejects.sort()
-    return batch.head.pieces[-1].end
+    return batch.pieces[-1].end
 
 
 def whole(data, batch_bytes=BATCH_BYTES, **options):

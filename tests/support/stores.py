@@ -7,7 +7,7 @@ from protos.payloads_pb2 import GazeComponent
 from tests.support import nodes, pdus, plain_dis
 from tests.support.captures import START, entity, frame, packet
 from transforms import EntitiesConfig, HydrateConfig
-from transforms.core import files
+from transforms.io import files
 from transforms.store import contents
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from transforms.core.scratch import Scratch
+from transforms.io.scratch import Scratch
 from transforms.tables import slices
 
 KEYS = st.tuples(st.integers(0, 5), st.sampled_from(["a", "b", "é", "Z", "\U0001f600", "\uffff"]))

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from transforms.core.job import Segment
-from transforms.core.scratch import Scratch, Span
+from transforms.io.scratch import Scratch, Span
+from transforms.io.segments import Segment
 
 _BLOCK = 16_384
 _MAX_32, _MAX_16 = 0xFFFF_FFFF, 0xFFFF

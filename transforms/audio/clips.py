@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from transforms.audio.encodings import Encoding, Radio
-from transforms.core.scratch import Scratch, Span
+from transforms.io.scratch import Scratch, Span
 
 CHUNK = np.dtype(
     [

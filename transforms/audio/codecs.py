@@ -11,7 +11,7 @@ from transforms.audio import encodings
 from transforms.audio.clips import totals
 from transforms.audio.cvsd import Cvsd
 from transforms.audio.encodings import Encoding
-from transforms.core.errors import SimhydrateError
+from transforms.errors import SimhydrateError
 
 _NO_SAMPLES = np.empty(0, np.int16)
 

@@ -19,10 +19,10 @@ from transforms.audio.passages import Passage, Window
 from transforms.audio.playback import Player
 from transforms.audio.timeline import LATE_MS, Transmission
 from transforms.audio.tunings import TUNINGS, Tunings
-from transforms.core.errors import LimitError
-from transforms.core.job import Segment
-from transforms.core.scratch import Scratch
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import LimitError
+from transforms.io.scratch import Scratch
+from transforms.io.segments import Segment
 
 MIXED = (
     "A transmission that one run cut goes on under other speech of its origin, so it keeps a gap "
@@ -31,7 +31,10 @@ MIXED = (
 
 
 def join_windows(
-    windows: Sequence[Window], tunings: Iterable[pa.Table], scratch: Scratch, tally: Tally
+    windows: Sequence[Window],
+    tunings: Iterable[pa.Table],
+    scratch: Scratch,
+    diagnostics: Diagnostics,
 ) -> list[Segment]:
     """The ZIP of one or more windows. `tunings` are any Transmitter PDUs that the store kept."""
     by_radio = windows[0].by_radio
@@ -40,14 +43,14 @@ def join_windows(
         radio = passage.spoken[0].radio
         by_track[radio.origin, radio if by_radio else None].append(passage)
     # Every limit is checked before any track is written.
-    planned = {key: _plan(*key, by_track[key], tally) for key in sorted(by_track)}
+    planned = {key: _plan(*key, by_track[key], diagnostics) for key in sorted(by_track)}
     recordings = []
     for (origin, sender), (track, spoken) in planned.items():
-        member = archive.pack(tracks.wav_buffers(track, Player(tally)), scratch)
+        member = archive.pack(tracks.wav_buffers(track, Player(diagnostics)), scratch)
         facts = track.format, track.start_ms, track.length
         recordings.append(Recording(origin, sender, *facts, member, spoken))
-    tally.counts["tracks"] += len(recordings)
-    tally.counts["transmissions"] += sum(len(each.spoken) for each in recordings)
+    diagnostics.counts["tracks"] += len(recordings)
+    diagnostics.counts["transmissions"] += sum(len(each.spoken) for each in recordings)
     known = Tunings([*tunings, _listed_frequencies(windows)])
     return manifest.zip_of(
         manifest.manifest(recordings, known, by_radio, None), recordings, scratch
@@ -55,9 +58,9 @@ def join_windows(
 
 
 def _plan(
-    origin: str, radio: Radio | None, passages: list[Passage], tally: Tally
+    origin: str, radio: Radio | None, passages: list[Passage], diagnostics: Diagnostics
 ) -> tuple[tracks.Track, list[Spoken]]:
-    timeline, what = _Timeline(tally), tracks.track_name(origin, radio)
+    timeline, what = _Timeline(diagnostics), tracks.track_name(origin, radio)
     for passage in sorted(passages, key=lambda each: (each.spoken[0].start_ms, each.window)):
         if len(passage.spoken) == 1:
             timeline.add_alone(passage)
@@ -87,13 +90,13 @@ class _Latest(NamedTuple):
 class _Timeline:
     """Places one track's passages, which come in order of time."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, diagnostics: Diagnostics) -> None:
         self.sounds: list[Transmission] = []
         """What is played. A mixed passage is one, under the name of its first radio."""
         self.spoken: list[Spoken] = []
         """What the manifest lists."""
         self._latest: dict[Radio, _Latest] = {}
-        self._tally = tally
+        self._tally = diagnostics
 
     def add_alone(self, passage: Passage) -> None:
         (piece,) = passage.spoken

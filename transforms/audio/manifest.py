@@ -12,8 +12,8 @@ from transforms.audio.encodings import Radio
 from transforms.audio.names import safe_names
 from transforms.audio.tunings import Tunings
 from transforms.audio.wav import Format
-from transforms.core.job import Segment
-from transforms.core.scratch import Scratch
+from transforms.io.scratch import Scratch
+from transforms.io.segments import Segment
 
 VERSION = 1
 NAME = "manifest.json"

@@ -19,7 +19,7 @@ from transforms.audio.clips import CHUNK, Clip
 from transforms.audio.encodings import PCM8, PCM16_LITTLE, Encoding
 from transforms.audio.manifest import Spoken
 from transforms.audio.wav import HEADER_BYTES, Format
-from transforms.core.scratch import Scratch, Span
+from transforms.io.scratch import Scratch, Span
 
 _CLIP_BYTES = 1 << 20  # A clip is read whole.
 

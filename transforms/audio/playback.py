@@ -13,7 +13,7 @@ from transforms.audio.clips import Clip, blocks, totals
 from transforms.audio.codecs import Decoder, Encoded, new_decoder
 from transforms.audio.encodings import Encoding, Radio
 from transforms.audio.timeline import Transmission, run_length
-from transforms.core.tally import Reject, Tally
+from transforms.diagnostics.totals import Diagnostics, Reject
 
 _BLOCK_SAMPLES = 1 << 18
 _RESAMPLE_SAMPLES = 1 << 14
@@ -29,8 +29,10 @@ class Player:
     Libraries do not export that state, so a later run rebuilds it by replaying `tails`.
     """
 
-    def __init__(self, tally: Tally, tails: Mapping[str, list[tuple[int, str]]] | None = None):
-        self.tally = tally
+    def __init__(
+        self, diagnostics: Diagnostics, tails: Mapping[str, list[tuple[int, str]]] | None = None
+    ):
+        self.diagnostics = diagnostics
         self._earlier = tails or {}
         self._decoders: dict[tuple[Radio, Encoding], Decoder] = {}
         self._recent: dict[tuple[Radio, Encoding], deque[tuple[int, bytes]]] = {}
@@ -93,7 +95,7 @@ class Player:
     def _reject(self, clip: Clip, chunk: np.void, data: np.ndarray) -> None:
         codec = encodings.NAMES[clip.encoding.codec]
         reason = f"Signal PDU's data is not valid {codec}; silence takes its place"
-        self.tally.rejects.append(Reject(*clip.source(chunk), reason, data.tobytes()))
+        self.diagnostics.rejects.append(Reject(*clip.source(chunk), reason, data.tobytes()))
 
 
 def _last_chunks(

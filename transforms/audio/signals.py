@@ -13,12 +13,12 @@ from transforms.audio.clips import CHUNK, Signals
 from transforms.audio.encodings import MAX_RATE, MIN_RATE, Encoding, Radio
 from transforms.audio.lengths import Declared, Measured, measure
 from transforms.audio.tunings import TUNINGS
-from transforms.core import binary
-from transforms.core.packets import DIS, PacketBatch
-from transforms.core.tally import Tally
+from transforms.columns import binary
+from transforms.diagnostics.totals import Diagnostics
 from transforms.dis.framing import occurrences, pass_over, split_pdus
 from transforms.dis.layouts.catalogue import layout_of
 from transforms.dis.types import SIGNAL, TRANSMITTER
+from transforms.packets.batch import DIS, PacketBatch
 from transforms.schema.select import select_payloads
 
 IN_BYTES = "Signal PDUs give their data length in bytes instead of bits. All of it was decoded."
@@ -46,31 +46,33 @@ _FREQUENCY = layout_of(TRANSMITTER).offsets["frequency"]
 _CLASS_SHIFT = 14
 
 
-def select_audio(batch: PacketBatch, tally: Tally) -> Signals:
-    select_payloads(batch, DIS, tally)
-    return audio_of(split_pdus(batch, tally), batch, tally)
+def select_audio(batch: PacketBatch, diagnostics: Diagnostics) -> Signals:
+    select_payloads(batch, DIS, diagnostics)
+    return audio_of(split_pdus(batch, diagnostics), batch, diagnostics)
 
 
-def audio_of(pdus: pa.Table, batch: PacketBatch, tally: Tally) -> Signals:
+def audio_of(pdus: pa.Table, batch: PacketBatch, diagnostics: Diagnostics) -> Signals:
     """`pdus` is what split_pdus made of the batch."""
     types = pdus["pdu_type"].to_numpy()
-    pass_over(types[(types != SIGNAL) & (types != TRANSMITTER)], tally)
+    pass_over(types[(types != SIGNAL) & (types != TRANSMITTER)], diagnostics)
     tunings = _tunings(pdus.filter(types == TRANSMITTER))
 
-    signals = _playable(pdus.filter(types == SIGNAL), batch, tally)
+    signals = _playable(pdus.filter(types == SIGNAL), batch, diagnostics)
     fields, measured = _measured(signals)
     for warning, rows in ((IN_BYTES, measured.in_bytes), (CUT, measured.cut)):
         if rows.any():
-            tally.warnings[warning] += int(rows.sum())
+            diagnostics.warnings[warning] += int(rows.sum())
     broken = (measured.samples == 0) & (fields["length"] >= 16)
-    _reject(signals, broken, "Signal PDU's data holds no whole sample or frame", batch, tally)
-    tally.counts["signals"] += len(signals) - int(broken.sum())
+    _reject(signals, broken, "Signal PDU's data holds no whole sample or frame", batch, diagnostics)
+    diagnostics.counts["signals"] += len(signals) - int(broken.sum())
     return _sorted(signals, fields, measured, batch, tunings)
 
 
-def _reject(pdus: pa.Table, rows: np.ndarray, why: str, batch: PacketBatch, tally: Tally) -> None:
+def _reject(
+    pdus: pa.Table, rows: np.ndarray, why: str, batch: PacketBatch, diagnostics: Diagnostics
+) -> None:
     if rows.any():
-        tally.rejects += batch.rejects(pdus.filter(rows), [why] * int(rows.sum()))
+        diagnostics.rejects += batch.rejects(pdus.filter(rows), [why] * int(rows.sum()))
 
 
 def _fields(signals: pa.Table) -> np.ndarray:
@@ -78,26 +80,26 @@ def _fields(signals: pa.Table) -> np.ndarray:
     return binary.gather(data, offsets[:-1], _FIELDS)
 
 
-def _playable(signals: pa.Table, batch: PacketBatch, tally: Tally) -> pa.Table:
+def _playable(signals: pa.Table, batch: PacketBatch, diagnostics: Diagnostics) -> pa.Table:
     """Those that are audio in a codec that we have, at a rate that can be true."""
     short = np.diff(binary.buffers(signals["payload"])[1]) < _DATA
-    _reject(signals, short, "Signal PDU ends before its data begins", batch, tally)
+    _reject(signals, short, "Signal PDU ends before its data begins", batch, diagnostics)
     signals = signals.filter(~short) if short.any() else signals
 
     fields = _fields(signals)
     word, rate = fields["encoding"], fields["rate"]
     audio, known = word >> _CLASS_SHIFT == 0, np.isin(word, list(encodings.NAMES))
     if not audio.all():
-        tally.passed_over["Signal PDU that is not audio"] += int((~audio).sum())
+        diagnostics.passed_over["Signal PDU that is not audio"] += int((~audio).sum())
     for codec, count in occurrences(word[audio & ~known]):
         name = encodings.UNSUPPORTED_NAMES.get(codec, f"encoding type {codec}")
-        tally.passed_over[f"Signal PDU in {name}"] += count
-        tally.warnings[f"Audio in {name} is not supported, so it is left out."] += count
+        diagnostics.passed_over[f"Signal PDU in {name}"] += count
+        diagnostics.warnings[f"Audio in {name} is not supported, so it is left out."] += count
 
     wild = known & ((rate < MIN_RATE) | (rate > MAX_RATE))
     for value in np.unique(rate[wild]).tolist():
         why = f"Signal PDU's sample rate is {value}, outside {MIN_RATE:,} to {MAX_RATE:,} Hz"
-        _reject(signals, wild & (rate == value), why, batch, tally)
+        _reject(signals, wild & (rate == value), why, batch, diagnostics)
     return signals if (known & ~wild).all() else signals.filter(known & ~wild)
 
 
@@ -128,7 +130,7 @@ def _sorted(
         for head, count in zip(heads, np.diff(starts, append=len(rows)).tolist(), strict=True)
     ]
 
-    paths = [piece.source.path for piece in batch.head.pieces]
+    paths = [piece.source.path for piece in batch.pieces]
     files = np.array(list(map(_file_key, paths)), np.uint32)
     chunks = np.empty(len(rows), CHUNK)
     chunks["time_ms"] = signals["timestamp_ms"].to_numpy()[rows]

@@ -11,7 +11,7 @@ import numpy as np
 from transforms.audio.clips import Clip, blocks, totals
 from transforms.audio.playback import Player, Reader
 from transforms.audio.timeline import Transmission
-from transforms.core import binary
+from transforms.columns import binary
 
 _BLOCK_SAMPLES = 1 << 20
 

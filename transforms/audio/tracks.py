@@ -15,7 +15,7 @@ from transforms.audio.encodings import Radio
 from transforms.audio.playback import Player, Reader
 from transforms.audio.timeline import Transmission
 from transforms.audio.wav import Format, choose_format, padding
-from transforms.core.errors import LimitError
+from transforms.errors import LimitError
 
 MAX_SILENCE_HOURS = 24
 _HOUR_MS = 3_600_000
@@ -121,7 +121,7 @@ def _windows(track: Track, player: Player) -> Iterator[np.ndarray]:
             free = busy_until.get(radio, 0) <= placed.start
             if free:
                 busy_until[radio] = placed.stop
-            voice = player if free else Player(player.tally)
+            voice = player if free else Player(player.diagnostics)
             playing.append((placed, Reader(voice.samples(placed.transmission, track.format.rate))))
         yield _mix(playing, start, stop)
         playing = [(placed, reader) for placed, reader in playing if placed.stop > stop]

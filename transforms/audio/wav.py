@@ -10,7 +10,7 @@ import numpy as np
 
 from transforms.audio import encodings
 from transforms.audio.clips import Clip
-from transforms.core.errors import LimitError
+from transforms.errors import LimitError
 
 _HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
 HEADER_BYTES = _HEADER.size

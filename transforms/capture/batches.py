@@ -25,40 +25,42 @@ from transforms.capture.openings import openings
 from transforms.capture.portions import Batch, portions
 from transforms.capture.reader import Reader, opened
 from transforms.capture.unreadable import changed, unreadable
-from transforms.core.errors import SimhydrateError
-from transforms.core.files import is_url, prefetch
-from transforms.core.fingerprints import Opening
-from transforms.core.packets import PACKETS
-from transforms.core.sources import Cursor, Piece, Source
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import SimhydrateError
+from transforms.io.files import is_url, prefetch
+from transforms.packets.batch import PACKETS
+from transforms.packets.fingerprints import Opening
+from transforms.packets.sources import ConsumedRange, Cursor, Source
 
 _FEW_FILES = 64
 _MANY_FILES = threading.Lock()
 """Threads that both open small files spend longer handing each other the GIL than reading."""
 
 
-class Part(NamedTuple):
+class FileRange(NamedTuple):
     """A file from `start` to the record boundary `stop`, or else to its end."""
 
     source: Source
     start: Cursor
-    audience: frozenset[str] | None
+    wanted_by: frozenset[str] | None
     stop: int | None = None
     closing: State | None = None
     first: bool = True
     """Whether this run's reading of the file begins here."""
     is_sound: bool = False
     """Whether the scan that found `stop` met no damage on the way."""
+    content: bytes | None = None
+    """The whole file, where it came as a message and is on no disk."""
 
 
 @dataclass(slots=True)
 class _Entry:
     """A piece in the making. It has a `stretch` and a `reader` until it is decoded."""
 
-    part: Part
+    part: FileRange
     start: Cursor
     end: Cursor
-    tally: Tally
+    diagnostics: Diagnostics
     container: Container | None = None
     size: int = 0
     stretch: Stretch | None = None
@@ -70,7 +72,7 @@ class _Entry:
     opening: Opening | None = None
 
 
-def read_parts(parts: Sequence[Part], settings: ReadSettings) -> Iterator[Batch]:
+def read_parts(parts: Sequence[FileRange], settings: ReadSettings) -> Iterator[Batch]:
     groups = _batched(parts, settings)
     many = len(parts) > _FEW_FILES and not is_url(parts[0].source.path)
     if many:
@@ -83,7 +85,7 @@ def read_parts(parts: Sequence[Part], settings: ReadSettings) -> Iterator[Batch]
         yield from portions(_decode(entries, settings))
 
 
-def _batched(parts: Sequence[Part], settings: ReadSettings) -> Iterator[list[_Entry]]:
+def _batched(parts: Sequence[FileRange], settings: ReadSettings) -> Iterator[list[_Entry]]:
     entries: list[_Entry] = []
     size = 0
     for part in parts:
@@ -100,25 +102,25 @@ def _batched(parts: Sequence[Part], settings: ReadSettings) -> Iterator[list[_En
         yield entries
 
 
-def _guarded(part: Part, settings: ReadSettings) -> Iterator[_Entry]:
+def _guarded(part: FileRange, settings: ReadSettings) -> Iterator[_Entry]:
     """The part's entries. If the file cannot be read, the last has the error that fails the run."""
     try:
-        with opened(part.source, part.start, settings) as reader:
+        with opened(part.source, part.start, settings, part.content) as reader:
             for entry in _entries(part, reader):
                 yield entry
                 part = part._replace(start=entry.end, first=False)
     except (OSError, SimhydrateError) as error:
         failure = unreadable(part.source, error) if isinstance(error, OSError) else error
         # Its traceback would keep the file's bytes in memory for the rest of the run.
-        tally = Tally(errors=[type(failure)(*failure.args)])
-        yield _Entry(part, part.start, part.start, tally, last=part.stop is None)
+        diagnostics = Diagnostics(errors=[type(failure)(*failure.args)])
+        yield _Entry(part, part.start, part.start, diagnostics, last=part.stop is None)
 
 
-def _entries(part: Part, reader: Reader) -> Iterator[_Entry]:
+def _entries(part: FileRange, reader: Reader) -> Iterator[_Entry]:
     reader.closing = part.closing
     if reader.container is None:
-        entry = _Entry(part, part.start, part.start, Tally())
-        entry.pending = reader.finish("", entry.tally)
+        entry = _Entry(part, part.start, part.start, Diagnostics())
+        entry.pending = reader.finish("", entry.diagnostics)
         yield entry
     elif part.stop is None:
         yield from _to_the_end(part, reader, reader.container)
@@ -127,18 +129,20 @@ def _entries(part: Part, reader: Reader) -> Iterator[_Entry]:
         yield _entry(part, reader, reader.scanned(length, part.is_sound), last=False)
 
 
-def _entry(part: Part, reader: Reader, stretch: Stretch, last: bool) -> _Entry:
+def _entry(part: FileRange, reader: Reader, stretch: Stretch, last: bool) -> _Entry:
     assert reader.container is not None
     start, size = reader.cursor, len(stretch.data) * reader.container.expansion
-    return _Entry(part, start, start, stretch.tally, reader.container, size, stretch, reader, last)
+    return _Entry(
+        part, start, start, stretch.diagnostics, reader.container, size, stretch, reader, last
+    )
 
 
-def _to_the_end(part: Part, reader: Reader, container: Container) -> Iterator[_Entry]:
+def _to_the_end(part: FileRange, reader: Reader, container: Container) -> Iterator[_Entry]:
     """One entry, unless the file is gzipped or was not scanned."""
     tried: list[_Entry] = []
     if reader.is_skipping:
         reader.advance(Step(0, reader.state))
-        yield _Entry(part, part.start, reader.cursor, Tally(), container, last=False)
+        yield _Entry(part, part.start, reader.cursor, Diagnostics(), container, last=False)
         part = part._replace(first=False)
 
     def decode(stretch: Stretch) -> Step:
@@ -161,8 +165,8 @@ def _to_the_end(part: Part, reader: Reader, container: Container) -> Iterator[_E
     yield _entry(part, reader, reader.rest(), last=True)
 
 
-def _closing_state(part: Part, settings: ReadSettings) -> State:
-    with opened(part.source, part.start, settings) as reader:
+def _closing_state(part: FileRange, settings: ReadSettings) -> State:
+    with opened(part.source, part.start, settings, part.content) as reader:
         return reader.state_at_end()
 
 
@@ -185,7 +189,7 @@ def _decode(entries: Sequence[_Entry], settings: ReadSettings) -> Batch:
     counts = np.bincount(packets["piece"].to_numpy(), minlength=len(entries)).tolist()
     for entry, count in zip(entries, counts, strict=True):
         _count(entry, count)
-    return tuple(map(_piece, entries)), packets, {n: e.tally for n, e in enumerate(entries)}
+    return tuple(map(_piece, entries)), packets, {n: e.diagnostics for n, e in enumerate(entries)}
 
 
 def _unpack(
@@ -211,31 +215,36 @@ def _settle(entry: _Entry, step: Step) -> None:
     reader.advance(step)
     entry.end = reader.cursor
     if entry.last:
-        entry.pending = reader.finish(step.fault, entry.tally)
+        entry.pending = reader.finish(step.fault, entry.diagnostics)
     elif stretch and stretch.ending is Ending.BOUNDARY and step.length < len(stretch.data):
-        entry.tally.errors.append(changed(reader.source, "rewritten"))
+        entry.diagnostics.errors.append(changed(reader.source, "rewritten"))
     entry.reader = entry.stretch = None
 
 
 def _count(entry: _Entry, packets: int) -> None:
-    tally = entry.tally
+    diagnostics = entry.diagnostics
     if packets:
-        tally.counts["packets"] += packets
-    if tally.rejects and entry.end.offset:
-        tally.counts[DAMAGED_RECORDS] += len(tally.rejects)
+        diagnostics.counts["packets"] += packets
+    if diagnostics.rejects and entry.end.offset:
+        diagnostics.counts[DAMAGED_RECORDS] += len(diagnostics.rejects)
     if entry.part.first:
-        tally.counts["files"] += 1
+        diagnostics.counts["files"] += 1
         earlier = entry.start.offset and entry.container
-        if packets or tally.passed_over or earlier or not (entry.last and tally.rejects):
-            tally.counts["files_read"] += 1
+        if (
+            packets
+            or diagnostics.passed_over
+            or earlier
+            or not (entry.last and diagnostics.rejects)
+        ):
+            diagnostics.counts["files_read"] += 1
 
 
-def _piece(entry: _Entry) -> Piece:
+def _piece(entry: _Entry) -> ConsumedRange:
     name = entry.container.name if entry.container else ""
     part = entry.part
-    facts = entry.last, entry.pending, part.audience, entry.opening
+    facts = entry.last, entry.pending, part.wanted_by, entry.opening
     end = entry.end if entry.last else _lightened(entry.end)
-    return Piece(part.source, _lightened(entry.start), end, name, *facts)
+    return ConsumedRange(part.source, _lightened(entry.start), end, name, *facts)
 
 
 def _lightened(cursor: Cursor) -> Cursor:

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from transforms.config.reading import ReadOptions
-from transforms.core.packets import SchemaSpec
-from transforms.core.sources import Source
-from transforms.core.tally import Reject, Tally
+from transforms.config.reading import ReadOptions, SchemaSpec
+from transforms.diagnostics.totals import Diagnostics, Reject
+from transforms.packets.sources import Source
 
 State = dict[str, Any]
 """Small JSON, never changed in place. The keys "container", "gzip" and "skip" are the reader's."""
@@ -24,7 +23,7 @@ MAX_RECORD_BYTES = 72 << 20
 """Room for an upload of the largest CSV file."""
 MAX_REJECT_BYTES = 1 << 20
 
-# Keys of Tally.counts, by which a run tells that all of its input was lost.
+# Keys of Diagnostics.counts, by which a run tells that all of its input was lost.
 DAMAGED_RECORDS = "damaged_records"
 """Rejects within captures, as against whole files of another kind."""
 SNAPPED_DATAGRAMS = "snapped_datagrams"
@@ -59,7 +58,7 @@ class Stretch:
     state: State
     """At the start of a file it has only the reader's keys."""
     ending: Ending
-    tally: Tally
+    diagnostics: Diagnostics
     closing: State | None = None
     """For a container with a trailer: the state at the file's end. None if this stretch has it."""
     is_last: bool = False
@@ -70,7 +69,7 @@ class Stretch:
     def reject(self, start: int, stop: int, reason: str) -> None:
         """Rejects data[start:stop]."""
         kept = self.data[start : min(stop, start + MAX_REJECT_BYTES)]
-        self.tally.rejects.append(
+        self.diagnostics.rejects.append(
             bounded_reject(self.source, self.offset + start, reason, kept, stop - start)
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import BinaryIO
 
 from transforms.capture.unzipping import GZIP_MAGIC, Garbage, Unzipper
-from transforms.core.sources import Source
+from transforms.packets.sources import Source
 
 
 class Content:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from transforms.capture.container import ReadSettings
-from transforms.core.binary import gather
-from transforms.core.packets import DIS, PACKETS, UNKNOWN_ORIGIN
+from transforms.columns.binary import gather
+from transforms.packets.batch import DIS, PACKETS, UNKNOWN_ORIGIN
 
 PDU_HEADER_BYTES = 12
 OLDEST_VERSION, NEWEST_VERSION = 4, 7

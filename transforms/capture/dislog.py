@@ -92,7 +92,7 @@ class _Log:
         for match, line in self.lines():
             start = self.start_ns if anchor is None else anchor
             if start is None and self.index == 0:
-                self.stretch.tally.warnings[NO_CLOCK] += 1
+                self.stretch.diagnostics.warnings[NO_CLOCK] += 1
             try:
                 record = _parse(line)
             except ValueError as error:

@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from transforms.core import files
-from transforms.core.errors import ConfigError, SimhydrateError
-from transforms.core.rejects import REJECTS
-from transforms.core.sources import Source, natural_key
+from transforms.diagnostics.rejects import REJECTS
+from transforms.errors import ConfigError, SimhydrateError
+from transforms.io import files
+from transforms.packets.sources import Source, natural_key
 
 _NAMED = re.compile(r"([^/\\=*?\[]+)=(.*)", re.DOTALL)
 _WILDCARD = re.compile(r"[*?\[]")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from transforms.capture.container import Container, Step, Stretch
-from transforms.core.fingerprints import Prefix
+from transforms.packets.fingerprints import Prefix
 
 
 def openings(

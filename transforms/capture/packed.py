@@ -24,7 +24,7 @@ import pyarrow as pa
 
 from transforms.capture import kinds
 from transforms.capture.container import SNIFF_BYTES, ReadSettings
-from transforms.core.errors import SimhydrateError
+from transforms.errors import SimhydrateError
 
 _MAX_DEPTH = 6
 _MAX_MEMBERS = 50_000

@@ -10,17 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.capture.container import BATCH_BYTES
-from transforms.core.sources import Piece
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
+from transforms.packets.sources import ConsumedRange
 
-Batch = tuple[tuple[Piece, ...], pa.Table, dict[int, Tally]]
+Batch = tuple[tuple[ConsumedRange, ...], pa.Table, dict[int, Diagnostics]]
 
 _MOST_BYTES = 2 * BATCH_BYTES
 
 
 def portions(batch: Batch) -> Iterator[Batch]:
-    """Only the last has the tallies, and pieces that move their files' cursors."""
-    pieces, packets, tallies = batch
+    """Only the last has the diagnostics, and pieces that move their files' cursors."""
+    pieces, packets, diagnostics = batch
     start = 0
     if packets["payload"].nbytes > _MOST_BYTES:
         ends = np.cumsum(pc.binary_length(packets["payload"]).to_numpy())
@@ -29,4 +29,4 @@ def portions(batch: Batch) -> Iterator[Batch]:
         for first, stop in pairwise(starts):
             yield early, packets[first:stop], {}
         start = starts[-1]
-    yield pieces, packets[start:], tallies
+    yield pieces, packets[start:], diagnostics

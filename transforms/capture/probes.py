@@ -10,15 +10,15 @@ from functools import cached_property
 from typing import BinaryIO
 
 from transforms.capture import kinds
-from transforms.capture.batches import Part, read_parts
+from transforms.capture.batches import FileRange, read_parts
 from transforms.capture.container import SNIFF_BYTES, ReadSettings
 from transforms.capture.content import Content
 from transforms.capture.packed import packing_of
 from transforms.capture.protobuf.base import envelopes_for
 from transforms.capture.unreadable import check_content, unreadable
-from transforms.core import files
-from transforms.core.fingerprints import MARK_BYTES, Fingerprint, Opening, Prefix
-from transforms.core.sources import Cursor, Source
+from transforms.io import files
+from transforms.packets.fingerprints import MARK_BYTES, Fingerprint, Opening, Prefix
+from transforms.packets.sources import Cursor, Source
 
 HEAD_BYTES = SNIFF_BYTES
 WHOLE_CHECK_BYTES = 64 << 20
@@ -138,7 +138,7 @@ class Probe:
     def opening(self) -> Opening | None:
         """None if the file has no packet."""
         settings = replace(self._settings, live=True, batch_bytes=HEAD_BYTES)
-        batches = read_parts([Part(self.source, Cursor(), None)], settings)
+        batches = read_parts([FileRange(self.source, Cursor(), None)], settings)
         return next((p.opening for pieces, _, _ in batches for p in pieces if p.opening), None)
 
 

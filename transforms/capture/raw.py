@@ -19,7 +19,7 @@ from transforms.capture.datagrams import (
     dis_packets,
     start_ns,
 )
-from transforms.core.binary import from_ranges, gather
+from transforms.columns.binary import from_ranges, gather
 
 _HOUR_BITS = 31  # A timestamp's top 31 bits count through the hour.
 _HOUR_MS = 3_600_000
@@ -53,7 +53,7 @@ class RawPdus(Container):
         for n, (stretch, pdus) in enumerate(zip(stretches, found, strict=True)):
             count, index = len(pdus.starts), stretch.state.get("index", 0)
             if anchor is None and count and not index:
-                stretch.tally.warnings[NO_CLOCK] += 1
+                stretch.diagnostics.warnings[NO_CLOCK] += 1
             time = (anchor or 0) // 10**6 + _to_ms(pdus.ticks)
             offset = stretch.offset + pdus.starts
             columns.append((np.full(count, n), offset, index + np.arange(count), time))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -22,11 +23,11 @@ from transforms.capture.container import (
 )
 from transforms.capture.content import Content
 from transforms.capture.unreadable import changed, check_as_listed, check_content
-from transforms.core import files
-from transforms.core.errors import LimitError, SimhydrateError
-from transforms.core.fingerprints import Prefix
-from transforms.core.sources import Cursor, Source
-from transforms.core.tally import Reject, Tally
+from transforms.diagnostics.totals import Diagnostics, Reject
+from transforms.errors import LimitError, SimhydrateError
+from transforms.io import files
+from transforms.packets.fingerprints import Prefix
+from transforms.packets.sources import Cursor, Source
 
 _TOO_SHORT_TO_TELL = 128  # A live file of no known kind may be the start of a header.
 _REST_IS_LOST = "A file is damaged partway, and the rest of it is one reject."
@@ -37,8 +38,11 @@ _OWN_KEYS = ("container", "gzip")
 
 
 @contextmanager
-def opened(source: Source, start: Cursor, settings: ReadSettings) -> Iterator[Reader]:
-    with files.open_read(source.path) as file:
+def opened(
+    source: Source, start: Cursor, settings: ReadSettings, content: bytes | None = None
+) -> Iterator[Reader]:
+    """`content` is read in place of the file."""
+    with files.open_read(source.path) if content is None else io.BytesIO(content) as file:
         check_as_listed(file, source)
         yield Reader(file, source, start, settings)
 
@@ -110,7 +114,7 @@ class Reader:
         ending = Ending.FINAL if final else Ending.OPEN
         data, last = content.data[:length], self._is_last(length) and not content.cut_short
         return Stretch(
-            self.source, content.offset, data, self.state, ending, Tally(), self.closing, last
+            self.source, content.offset, data, self.state, ending, Diagnostics(), self.closing, last
         )
 
     def scanned(self, length: int, is_sound: bool) -> Stretch:
@@ -168,7 +172,7 @@ class Reader:
     def walk(self, stretch: Stretch) -> Step:
         assert self.container is not None
         step = self.container.walk(stretch, self.settings)
-        self.met_damage = bool(stretch.tally.rejects)
+        self.met_damage = bool(stretch.diagnostics.rejects)
         return step
 
     def state_at_end(self) -> State:
@@ -199,7 +203,7 @@ class Reader:
         if left:
             self.state["skip"] = left
 
-    def finish(self, fault: str, tally: Tally) -> int:
+    def finish(self, fault: str, diagnostics: Diagnostics) -> int:
         """Rejects what is left, or returns how many bytes wait for a later run.
 
         The cursor stays before what is rejected, so a file that grows is tried again from there.
@@ -213,10 +217,10 @@ class Reader:
             if not fault and self.settings.live:
                 return max(content.left(), int(content.cut_short))
             if fault and content.offset:
-                tally.warnings[_REST_IS_LOST] += 1
-            tally.rejects.append(self._reject_rest(fault or self._cut_short()))
+                diagnostics.warnings[_REST_IS_LOST] += 1
+            diagnostics.rejects.append(self._reject_rest(fault or self._cut_short()))
         if content.garbage.length and self.container:
-            tally.rejects.append(
+            diagnostics.rejects.append(
                 bounded_reject(self.source, content.offset, _GARBAGE, *content.garbage)
             )
         return 0

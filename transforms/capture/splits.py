@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from transforms.capture.batches import Part, read_parts
+from transforms.capture.batches import FileRange, read_parts
 from transforms.capture.container import BATCH_BYTES, ReadSettings
-from transforms.capture.listing import list_sources
 from transforms.capture.reader import opened
-from transforms.config.reading import ReadOptions
-from transforms.core import files
-from transforms.core.errors import SimhydrateError
-from transforms.core.packets import PACKETS, BatchHead, PacketBatch, SchemaSpec
-from transforms.core.sources import Cursor, Source
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import SimhydrateError
+from transforms.io import files
+from transforms.packets.batch import BatchId, PacketBatch
+from transforms.packets.sources import Cursor, Source
 
 # Opening a file counts as reading this much, which bounds a group of tiny files.
 _LOCAL_OPENING_BYTES = 2 << 10
@@ -24,42 +22,50 @@ _REMOTE_OPENING_BYTES = 64 << 10
 _MAX_CARRIED_BYTES = 16 << 20
 
 
-class Want(NamedTuple):
+class ReadRequest(NamedTuple):
     """A file to read, from where, and for which outputs (None is all of them)."""
 
     source: Source
     start: Cursor = Cursor()
-    audience: frozenset[str] | None = None
+    wanted_by: frozenset[str] | None = None
 
 
 class Split(NamedTuple):
     """What one worker reads at a time. `number` is its place in its group."""
 
     number: int
-    parts: tuple[Part, ...]
+    parts: tuple[FileRange, ...]
 
 
-def group_wants(wants: Iterable[Want], batch_bytes: int = BATCH_BYTES) -> list[tuple[Want, ...]]:
+class ReadBatch(NamedTuple):
+    batch: PacketBatch
+    diagnostics: Mapping[int, Diagnostics]
+    """By piece, what reading had to report."""
+
+
+def group_requests(
+    requests: Iterable[ReadRequest], batch_bytes: int = BATCH_BYTES
+) -> list[tuple[ReadRequest, ...]]:
     """Packs neighbours up to a batch's size. A bigger file is a group of its own."""
-    groups: list[list[Want]] = []
+    groups: list[list[ReadRequest]] = []
     room = 0
-    for want in wants:
-        remote = files.is_url(want.source.path)
-        cost = max(_unread(want), _REMOTE_OPENING_BYTES if remote else _LOCAL_OPENING_BYTES)
+    for request in requests:
+        remote = files.is_url(request.source.path)
+        cost = max(_unread(request), _REMOTE_OPENING_BYTES if remote else _LOCAL_OPENING_BYTES)
         if cost > room:
             groups.append([])
             room = batch_bytes
-        groups[-1].append(want)
+        groups[-1].append(request)
         room -= cost
     return [tuple(group) for group in groups]
 
 
-def _unread(want: Want) -> int:
-    zipped = (want.start.state or {}).get("gzip")
-    return want.source.size - (0 if zipped else want.start.offset)
+def _unread(request: ReadRequest) -> int:
+    zipped = (request.start.state or {}).get("gzip")
+    return request.source.size - (0 if zipped else request.start.offset)
 
 
-def scan(group: Sequence[Want], settings: ReadSettings) -> Iterator[Split]:
+def scan(group: Sequence[ReadRequest], settings: ReadSettings) -> Iterator[Split]:
     """A group's splits. Only a big file is opened, and walked for its record boundaries."""
     if len(group) == 1 and _unread(group[0]) > 2 * settings.batch_bytes:
         for number, part in enumerate(_cut(group[0], settings)):
@@ -68,17 +74,17 @@ def scan(group: Sequence[Want], settings: ReadSettings) -> Iterator[Split]:
         yield unscanned(group)
 
 
-def unscanned(group: Sequence[Want]) -> Split:
-    return Split(0, tuple(Part(*want) for want in group))
+def unscanned(group: Sequence[ReadRequest]) -> Split:
+    return Split(0, tuple(FileRange(*request) for request in group))
 
 
-def _cut(want: Want, settings: ReadSettings) -> Iterator[Part]:
+def _cut(request: ReadRequest, settings: ReadSettings) -> Iterator[FileRange]:
     """The last part is open-ended, so whatever stops the walk is met again and reported there."""
-    rest = Part(*want)
-    held: list[Part] = []
+    rest = FileRange(*request)
+    held: list[FileRange] = []
     closing, room = None, _MAX_CARRIED_BYTES
     try:
-        with opened(want.source, want.start, settings) as reader:
+        with opened(request.source, request.start, settings) as reader:
             reader.pin()
             trailer = reader.container is not None and reader.container.has_trailer
             # A gzip stream cannot be entered midway.
@@ -99,34 +105,13 @@ def _cut(want: Want, settings: ReadSettings) -> Iterator[Part]:
             closing = reader.state_at_end() if held else None
     except (OSError, SimhydrateError):
         if held:
-            held, rest = [], Part(*want)
+            held, rest = [], FileRange(*request)
     yield from (part._replace(closing=closing) for part in (*held, rest))
 
 
-def read(split: Split, head: BatchHead, settings: ReadSettings) -> Iterator[PacketBatch]:
-    """A split's batches, numbered on from `head`. There is one, unless gzip made more."""
-    for n, (pieces, packets, tallies) in enumerate(read_parts(split.parts, settings)):
-        number = (*head.number, split.number, n)
-        yield PacketBatch(replace(head, number=number, pieces=pieces), packets, tallies)
-
-
-def read_all(
-    inputs: Iterable[str],
-    options: ReadOptions | Mapping[str, Any] | None = None,
-    *,
-    schema: SchemaSpec | None = None,
-    live: bool = False,
-    batch_bytes: int = BATCH_BYTES,
-) -> Iterator[PacketBatch]:
-    """All of a capture's batches in input order, with no runner."""
-    reading = ReadOptions.parse(options)
-    if schema is None:
-        from transforms.schema.descriptors import load_spec
-
-        schema = load_spec(reading)
-    settings = ReadSettings(reading, schema, live, batch_bytes)
-    groups = group_wants(map(Want, list_sources(inputs)), batch_bytes)
-    yield PacketBatch(BatchHead(schema=schema), PACKETS.empty_table())
-    for number, group in enumerate(groups):
-        for split in scan(group, settings):
-            yield from read(split, BatchHead(number=(number,), schema=schema), settings)
+def read(split: Split, group: BatchId, settings: ReadSettings) -> Iterator[ReadBatch]:
+    """A split's batches, numbered on from its group's id. There is one, unless gzip made more."""
+    for n, (pieces, packets, found) in enumerate(read_parts(split.parts, settings)):
+        error = next((error for own in found.values() for error in own.errors), None)
+        batch = PacketBatch(group.child(split.number, n), packets, pieces, settings.schema, error)
+        yield ReadBatch(batch, found)

@@ -7,9 +7,9 @@ import os
 from typing import BinaryIO
 
 from transforms.capture.content import Content
-from transforms.core.errors import InputChangedError, SimhydrateError
-from transforms.core.files import is_url
-from transforms.core.sources import Source
+from transforms.errors import InputChangedError, SimhydrateError
+from transforms.io.files import is_url
+from transforms.packets.sources import Source
 
 _REPLACED = (errno.EISDIR, errno.ENOTDIR, errno.ESTALE)
 

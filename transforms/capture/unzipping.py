@@ -6,8 +6,8 @@ import zlib
 from typing import BinaryIO, NamedTuple
 
 from transforms.capture.container import MAX_REJECT_BYTES
-from transforms.core.errors import LimitError
-from transforms.core.sources import Source
+from transforms.errors import LimitError
+from transforms.packets.sources import Source
 
 GZIP_MAGIC = b"\x1f\x8b\x08"
 MAX_UNZIPPED_BYTES = 1 << 30

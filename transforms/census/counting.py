@@ -14,15 +14,15 @@ from transforms.audio import encodings
 from transforms.audio.clips import Signals, totals
 from transforms.audio.encodings import Radio
 from transforms.audio.signals import audio_of
-from transforms.config.nodes import EntitiesConfig
-from transforms.core import binary
-from transforms.core.packets import PacketBatch
-from transforms.core.tally import Tally
+from transforms.columns import binary
+from transforms.diagnostics.totals import Diagnostics
 from transforms.dis.decode import warn_of_misfits
 from transforms.dis.framing import split_pdus
-from transforms.fold.frames import observe_frames
-from transforms.fold.pdus import observe_split
-from transforms.fold.state import State, fold
+from transforms.entities.frames import observe_frames
+from transforms.entities.observations import ENTITIES
+from transforms.entities.pdus import observe_split
+from transforms.fold.state import State
+from transforms.packets.batch import PacketBatch
 from transforms.schema.binding import bind
 from transforms.schema.select import select_payloads
 
@@ -52,7 +52,7 @@ class Census:
     """Milliseconds, by radio and codec."""
     frequencies: set[tuple[Radio, int]] = field(default_factory=set)
     reasons: Counter[str] = field(default_factory=Counter)
-    """Of the rejects."""
+    """Of the rejects. Whoever sees those of reading too fills it in."""
 
     def add(self, other: Census) -> Census:
         """Adds `other` in place, and returns self."""
@@ -89,26 +89,25 @@ def joined(stretches: list[Stretch]) -> list[Stretch]:
     return merged
 
 
-def examine(batch: PacketBatch, tally: Tally) -> Examined:
-    """Decodes all that a node could. `tally` has what reading reported, and gets the rest."""
-    found, schema, config = Tally(), bind(batch.head.schema), EntitiesConfig()
+def examine(batch: PacketBatch, diagnostics: Diagnostics) -> Examined:
+    """Decodes all that a node could."""
+    found, schema = Diagnostics(), bind(batch.schema)
     pdus = split_pdus(batch, found)
     warn_of_misfits(pdus["payload"], found)
-    observed = observe_frames(batch, config, found), observe_split(pdus, batch, config, found)
+    observed = observe_frames(batch, found), observe_split(pdus, batch, found)
     signals = audio_of(pdus, batch, found)
     for name in filter(schema.has, _CHECKED):
         select_payloads(batch, name, found, count=False)
     found.passed_over.clear()  # Each decoder has passed over what the others took.
-    tally.add(found)
+    diagnostics.add(found)
 
     tables = [table for table in observed if table is not None]
-    state = fold(pa.concat_tables(tables, promote_options="permissive")) if tables else None
+    state = ENTITIES.of(pa.concat_tables(tables, promote_options="permissive")) if tables else None
     census = _of_packets(batch)
     census.pdu_types, census.versions, census.exercises = (
         _counts(pdus[name]) for name in ("pdu_type", "version", "exercise_id")
     )
     census.entities = _names(state) if state else {}
-    census.reasons = Counter(reject.reason for reject in tally.rejects)
     _add_radios(census, signals)
     return Examined(census, state, pdus, signals)
 
@@ -119,7 +118,7 @@ def _counts(column: pa.ChunkedArray) -> Counter:
 
 def _of_packets(batch: PacketBatch) -> Census:
     packets, census = batch.packets, Census()
-    for piece in (piece for piece in batch.head.pieces if piece.last):
+    for piece in (piece for piece in batch.pieces if piece.last):
         zipped = (piece.end.state or {}).get("gzip")
         census.containers[(piece.container or "unknown") + (" (gzipped)" if zipped else "")] += 1
         census.size_bytes += piece.source.size

@@ -9,9 +9,9 @@ from itertools import pairwise
 from typing import Any
 
 from transforms.census.counting import Census, Stretch
-from transforms.core.sources import natural_key
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
 from transforms.dis.types import type_name
+from transforms.packets.sources import natural_key
 
 
 def iso(unix_ms: int) -> str:
@@ -22,7 +22,7 @@ def iso(unix_ms: int) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def facts(census: Census, tally: Tally) -> dict[str, Any]:
+def facts(census: Census, diagnostics: Diagnostics) -> dict[str, Any]:
     stretches = census.stretches
     return {
         "files": sum(census.containers.values()),
@@ -44,10 +44,10 @@ def facts(census: Census, tally: Tally) -> dict[str, Any]:
         ],
         "radios": list(_radios(census)),
         "gaps": _gaps(stretches),
-        "otherTraffic": _ranked(tally.passed_over),
-        "rejects": sum(census.reasons.values()),
+        "otherTraffic": _ranked(diagnostics.passed_over),
+        "rejects": diagnostics.counts["rejects"],
         "rejectReasons": _ranked(census.reasons),
-        "warnings": _ranked(tally.warnings),
+        "warnings": _ranked(diagnostics.warnings),
     }
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from transforms.core import files
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
+from transforms.io import files
 
 MAX_BYTES = 4 << 20
 

@@ -1,27 +1,21 @@
-"""The configuration of each node type. The keys that HEAT documents keep their meaning."""
+"""The options that all node types share, and what the rest of a run may ask of a configuration.
+
+Each node type's own options are in its module of transforms.nodes.
+"""
 
 from __future__ import annotations
 
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
+from pydantic.alias_generators import to_camel
 
-from transforms.config.options import CommaList, Options, any_case, plain
+from transforms.config.options import Options, any_case
+from transforms.config.outputs import ENDINGS, ending, is_store
+from transforms.errors import ConfigError
 
 _FORMATS = ("json", "csv", "bin", "avro", "parquet")
-_EXTRACTION_TARGETS = ("SimulationFrame", "EntityState", "EntityDataEvent")
-_SORT_KEYS = ("none", "simulation_time_seconds", "packet_timestamp_unix_ms")
-_TARGETS = {
-    plain(name): name
-    for name in (
-        "SimulationFrame",
-        "PDU",
-        "SignalPDU",
-        "GazeComponent",
-        "FolderUploadData",
-        "DataPacket",
-    )
-} | {"disdatagram": "PDU"}
 
 
 class NodeConfig(Options):
@@ -51,6 +45,93 @@ class NodeConfig(Options):
     def incremental(self) -> bool:
         return self.incremental_hydration
 
+    @property
+    def can_extend(self) -> bool:
+        """Whether a later run can add to this node's artefact."""
+        return False
+
+    @property
+    def is_journal(self) -> bool:
+        """Whether each run publishes only what it adds."""
+        return False
+
+    @property
+    def is_split(self) -> bool:
+        """Whether the artefact is several tables, each in a file named after it."""
+        return False
+
+    @property
+    def is_sharded(self) -> bool:
+        return False
+
+    @property
+    def writes_one_json(self) -> bool:
+        """Whether the artefact is a single JSON document."""
+        return ".json" in self.endings
+
+    @property
+    def writes_a_capture(self) -> bool:
+        """Whether the artefact would be read as input if it lay among the inputs."""
+        return False
+
+    @property
+    def names_parents(self) -> bool:
+        """Whether the artefact depends on what the inputs are called."""
+        return False
+
+    @property
+    def endings(self) -> tuple[str, ...]:
+        """Those of the single files that the node can write, the usual one first."""
+        return (".json",)
+
+    @property
+    def subject(self) -> str:
+        """What a message calls the node's result."""
+        return f"A {self.node_type} node's result"
+
+    def canonical_keys(self) -> dict[str, Any]:
+        """The keys that have several spellings, in the one that a node store records."""
+        return {}
+
+    def problems(self) -> Iterator[str]:
+        """What is wrong, whatever the output is."""
+        if self.discard_missing and not self.reprocess:
+            yield "discardMissing is only for a run that starts over. Add --reprocess, or remove it."
+
+    def output_problems(self, output: str) -> Iterator[str]:
+        """What is wrong for this output, once its ending has set the defaults."""
+        key = "journal" if self.is_journal else "incrementalHydration"
+        for name, given in ((key, self.incremental), ("keepOutputs", self.keep_outputs)):
+            if given and not is_store(output):
+                yield f"{name} needs a node store, and {output} is one file. Name a folder instead."
+        if self.incremental and not self.can_extend:
+            yield (
+                f"{key} cannot extend this output. It takes SimulationFrame or PDU with "
+                "lineDelimitedJson, PDU or GazeComponent as csv, or SignalPDU, in one piece."
+            )
+
+    def implied_by(self, output: str) -> dict[str, Any]:
+        """The values that an output's name stands for, by field."""
+        implied = ENDINGS.get(ending(output), {})
+        return {key: value for key, value in implied.items() if key in type(self).model_fields}
+
+    def with_defaults(self, output: str) -> Self:
+        """With what the output implies, unless that contradicts a key which was given."""
+        implied = self.implied_by(output)
+        for key in (key for key in implied if key in self.model_fields_set):
+            if getattr(self, key) != implied[key]:
+                given, wanted = str(getattr(self, key)).lower(), str(implied[key]).lower()
+                raise ConfigError(
+                    f"{to_camel(key)} is {given}, but the name {output} says {wanted}. "
+                    f"Change the ending, or pass --{key}={wanted}."
+                )
+        return self.updated(**implied) if implied.keys() - self.model_fields_set else self
+
+    def following(self, streaming: bool) -> Self:
+        """For a node store under --watch or --streaming: incremental if it can be, unless it says."""
+        unsaid = "incremental_hydration" not in self.model_fields_set
+        return self.updated(incremental_hydration=True) if unsaid and self.can_extend else self
+
 
 class TableConfig(NodeConfig):
     """What the nodes that write rows take."""
@@ -66,97 +147,25 @@ class TableConfig(NodeConfig):
     num_shards: Annotated[int, Field(ge=1, le=10_000)] | None = None
     """Write this many ordered files instead of one."""
 
-
-class HydrateConfig(TableConfig):
-    """A hydrate-protobuf node."""
-
-    node_type = "hydrate-protobuf"
-
-    target_proto_type: str
-    """What to extract: SimulationFrame, HEAT.OpenDISModule.PDU (or PDU), SignalPDU, GazeComponent,
-    FolderUploadData, DataPacket, or any message of descriptorSet."""
-    aggregate_simulation_frames: bool = True
-    """Merge frames in time order across origins. If false, keep input order."""
-    emit_frame_index: bool = True
-    """Number the merged frames in frame_index."""
-    include_events: bool = False
-    """Add a simulation_events array to wrapped JSON."""
-    exclude_pdu_types: CommaList[int | str] = ()
-    """Leave out these PDU types, by name or number."""
-    include_pdu_types: CommaList[int | str] = ()
-    """Keep only these PDU types, by name or number."""
-    csv_include: CommaList[str] = ()
-    """Keep only the PDU CSV columns that equal one of these, or start with it and a dot."""
-    split_by_pdu_type: bool = False
-    """Write one dense table for each PDU type."""
-    group_by_origin: bool = False
-    """Write a ZIP with a wall-clock WAV for each origin. The default for .zip."""
-    group_by_radio: bool = False
-    """Write a ZIP with a wall-clock WAV for each radio."""
-    time_column: str | None = None
-    """The column that orders uploaded CSV files. Default: found by its name."""
-    date_order: Annotated[Literal["dmy", "mdy"], any_case("dmy", "mdy")] | None = None
-    """How uploaded CSV files order day and month, where their dates do not show it."""
-    journal: bool = False
-    """Publish only each run's new rows, as a part. pipelines.compose joins the parts."""
+    @property
+    def is_sharded(self) -> bool:
+        return bool(self.num_shards)
 
     @property
-    def incremental(self) -> bool:
-        return self.incremental_hydration or self.journal
+    def writes_one_json(self) -> bool:
+        in_pieces = self.line_delimited_json or self.is_sharded or self.is_split
+        return self.output_format == "json" and not in_pieces
 
     @property
-    def target(self) -> str:
-        """The target's name without its package, and in our spelling if it is one of ours."""
-        name = self.target_proto_type.rpartition(".")[2].strip()
-        return _TARGETS.get(plain(name), name)
+    def endings(self) -> tuple[str, ...]:
+        return (".csv", ".json", ".ndjson", ".jsonl", ".parquet", ".avro", ".bin")
 
+    @property
+    def csv_columns(self) -> tuple[str, ...]:
+        """The only columns that a CSV keeps, with those under them. Empty for all."""
+        return ()
 
-class HydrateV2Config(TableConfig):
-    """A hydrate-protobuf-v2 node."""
-
-    node_type = "hydrate-protobuf-v2"
-
-    extraction_target: Annotated[
-        Literal["SimulationFrame", "EntityState", "EntityDataEvent"], any_case(*_EXTRACTION_TARGETS)
-    ] = "SimulationFrame"
-    """What one record is."""
-    sort_by: Annotated[
-        Literal["none", "simulation_time_seconds", "packet_timestamp_unix_ms"],
-        any_case(*_SORT_KEYS),
-    ] = "none"
-    """The order of the records. Ties keep input order."""
-
-
-class EntitiesConfig(NodeConfig):
-    """A domain-tree-entities node."""
-
-    node_type = "domain-tree-entities"
-
-    output_format: Annotated[Literal["json", "geojson"], any_case("json", "geojson")] = "json"
-    """The entity tree, or a track for each entity. A file's ending sets the default."""
-    entity_key: Annotated[Literal["id", "origin", "parent"], any_case("id", "origin", "parent")] = (
-        "id"
-    )
-    """What tells entities apart: their id alone, or their id within an origin or a parent."""
-    exercise_id: Annotated[int, Field(ge=0, le=255)] | None = None
-    """Fold only this DIS exercise."""
-    filter: str | None = None
-    """A JMESPath expression over the tree, whose result is written instead."""
-
-
-class FilterConfig(NodeConfig):
-    """A json-filter node."""
-
-    node_type = "json-filter"
-
-    expression: str
-    """A JMESPath expression over the parent's JSON."""
-
-
-class ReportConfig(NodeConfig):
-    """The debrief report."""
-
-    node_type = "report"
-
-    title: str = "Exercise debrief"
-    """The page's heading."""
+    def problems(self) -> Iterator[str]:
+        if self.line_delimited_json and self.output_format != "json":
+            yield f"lineDelimitedJson needs outputFormat json, not {self.output_format}. Remove it."
+        yield from super().problems()

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
 
 
 def _split(value: Any) -> Any:

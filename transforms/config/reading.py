@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
@@ -46,3 +47,11 @@ class ReadOptions(Options):
             if not all(pair.partition("=")):
                 raise ValueError(f"fieldMap has {pair!r}. Write each entry as OURS=THEIRS")
         return self
+
+
+@dataclass(frozen=True)
+class SchemaSpec:
+    """A protobuf schema as it travels to workers. The default is our own, capture.v1."""
+
+    descriptor_set: bytes | None = field(default=None, repr=False)
+    field_map: tuple[tuple[str, str], ...] = ()

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from transforms.core.rows import SPARSE
+from transforms.columns.rows import SPARSE
 from transforms.dis.layout import (
     Align,
     Choice,

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from transforms.core.binary import buffers, from_ranges, gather
+from transforms.columns.binary import buffers, from_ranges, gather
 from transforms.dis.layout import Kind, Layout, Number, Rule
 
 Getter = Callable[[str], np.ndarray]

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core.binary import buffers, from_ranges
-from transforms.core.rows import SPARSE
-from transforms.core.tally import Tally
+from transforms.columns.binary import buffers, from_ranges
+from transforms.columns.rows import SPARSE
+from transforms.diagnostics.totals import Diagnostics
 from transforms.dis.columns import Want, arrow_fields, filled, narrow, want_of
 from transforms.dis.cursor import Cursor
 from transforms.dis.engine import read_fields
@@ -71,11 +71,11 @@ def decode_type(
     return decode_rows(data, offsets, pdu_type, rows, want_of(wanted))
 
 
-def warn_of_misfits(payloads: pa.Array | pa.ChunkedArray, tally: Tally) -> None:
+def warn_of_misfits(payloads: pa.Array | pa.ChunkedArray, diagnostics: Diagnostics) -> None:
     for pdus in decode(payloads, ()):
         for found in pc.value_counts(pdus.warnings.drop_null()).to_pylist():
             name, reason = type_name(pdus.pdu_type), found["values"]
-            tally.warnings[f"{name} PDUs keep their raw body: {reason}."] += found["counts"]
+            diagnostics.warnings[f"{name} PDUs keep their raw body: {reason}."] += found["counts"]
 
 
 def by_type(data: np.ndarray, offsets: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -14,7 +14,7 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 
-from transforms.core.binary import from_ranges
+from transforms.columns.binary import from_ranges
 from transforms.dis.columns import NOTHING, Want, arrow_fields, arrow_type, filled, narrow
 from transforms.dis.cursor import Cursor, Getter
 from transforms.dis.layout import Align, Bytes, Choice, Kind, Layout, List, Within

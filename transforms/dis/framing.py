@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core.binary import buffers, from_ranges, gather
-from transforms.core.packets import DIS, PACKETS, PacketBatch
-from transforms.core.tally import Tally
+from transforms.columns.binary import buffers, from_ranges, gather
+from transforms.diagnostics.totals import Diagnostics
 from transforms.dis.types import type_name
+from transforms.packets.batch import DIS, PACKETS, PacketBatch
 
-# Keys of Tally.counts
+# Keys of Diagnostics.counts
 DATAGRAMS, WHOLE_PDUS, UNWANTED_PDUS = "datagrams", "whole_pdus", "unwanted_pdus"
 
 HEADER_BYTES = 12
@@ -30,10 +30,10 @@ Found = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Datagram rows, and the start and length of a stretch in each."""
 
 
-def split_pdus(batch: PacketBatch, tally: Tally) -> pa.Table:
+def split_pdus(batch: PacketBatch, diagnostics: Diagnostics) -> pa.Table:
     """The batch's whole PDUs in input order: the PACKETS columns, pdu_type, version, exercise_id.
 
-    What is neither a PDU nor padding goes to `tally` as a reject. Other payloads are not counted.
+    What is neither a PDU nor padding becomes a reject. Other payloads are not counted.
     """
     packets = batch.packets.select(PACKETS.names)
     is_dis = pc.equal(packets["type"], DIS)
@@ -42,10 +42,10 @@ def split_pdus(batch: PacketBatch, tally: Tally) -> pa.Table:
     data, offsets = buffers(packets["payload"])
     found, bad, reasons = _find(data, offsets)
     if reasons:
-        tally.rejects += batch.rejects(_cut(packets, data, bad), reasons)
+        diagnostics.rejects += batch.rejects(_cut(packets, data, bad), reasons)
     _, starts, lengths = found
-    tally.counts[DATAGRAMS] += len(packets)
-    tally.counts[WHOLE_PDUS] += len(starts)
+    diagnostics.counts[DATAGRAMS] += len(packets)
+    diagnostics.counts[WHOLE_PDUS] += len(starts)
     one_each = np.array_equal(starts, offsets[:-1]) and np.array_equal(lengths, np.diff(offsets))
     pdus = packets if one_each else _cut(packets, data, found)
     for name, offset in _HEADER_COLUMNS.items():
@@ -53,11 +53,11 @@ def split_pdus(batch: PacketBatch, tally: Tally) -> pa.Table:
     return pdus
 
 
-def pass_over(types: np.ndarray, tally: Tally) -> None:
+def pass_over(types: np.ndarray, diagnostics: Diagnostics) -> None:
     """Counts PDUs that a node has no use for."""
     for pdu_type, count in occurrences(types):
-        tally.passed_over[f"{type_name(pdu_type)} PDU"] += count
-        tally.counts[UNWANTED_PDUS] += count
+        diagnostics.passed_over[f"{type_name(pdu_type)} PDU"] += count
+        diagnostics.counts[UNWANTED_PDUS] += count
 
 
 def occurrences(values: np.ndarray) -> list[tuple[int, int]]:

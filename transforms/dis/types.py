@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from transforms.config.options import did_you_mean, plain
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
 
 _IN_ORDER = """
     Other EntityState Fire Detonation Collision ServiceRequest ResupplyOffer ResupplyReceived

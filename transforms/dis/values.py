@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core.binary import from_offsets, gather
+from transforms.columns.binary import from_offsets, gather
 from transforms.dis.columns import Want, arrow_fields, arrow_type, narrow
 from transforms.dis.layout import Kind, Layout, Number, Spare, Text
 

@@ -20,8 +20,11 @@ class Bucket(NamedTuple):
 
     low: Place
     high: Place
-    window: bool
+    is_period: bool
     """Whether it is a stretch of time of one long-lived entity, and not whole entities."""
+
+
+WHOLE = Bucket(FIRST_PLACE, PAST_THE_END, False)
 
 
 def cut(runs: Sequence[Run]) -> list[Bucket]:

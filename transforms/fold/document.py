@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from transforms.core import binary
+from transforms.columns import binary
 from transforms.fold.order import firsts
 from transforms.fold.state import Sorted
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from transforms.core.errors import SimhydrateError
-from transforms.core.job import Prior
-from transforms.core.scratch import Span
+from transforms.errors import SimhydrateError
 from transforms.fold.runs import Run, open_run
+from transforms.io.scratch import Span
+from transforms.store.context import PreviousOutput
 
 VERSION = 1
 MAX_ADDED = 32
@@ -17,31 +17,32 @@ MAX_ADDED = 32
 _MERGED, _ADDED = "merged", "added"
 
 
-def kept_runs(prior: Prior | None, output: str) -> list[Run]:
-    if prior is None:
+def kept_runs(previous: PreviousOutput | None, output: str) -> list[Run]:
+    if previous is None:
         return []
-    version = prior.state.get("foldVersion")
+    version = previous.state.get("foldVersion")
     if version != VERSION:
         raise SimhydrateError(
             f"{output} holds entity state of version {version}, and this release reads "
             f"{VERSION}. Upgrade, or run again with --reprocess."
         )
-    return [open_run(prior.kept[name]) for name in sorted(prior.kept)]
+    return [open_run(previous.kept[name]) for name in sorted(previous.kept)]
 
 
-def should_merge(prior: Prior | None, new: int) -> bool:
-    added = sum(name.startswith(_ADDED) for name in prior.kept) if prior else 0
+def should_merge(previous: PreviousOutput | None, new: int) -> bool:
+    added = sum(name.startswith(_ADDED) for name in previous.kept) if previous else 0
     return added + new > MAX_ADDED
 
 
-def after_merging(files: Sequence[Span]) -> dict[str, Span]:
-    return {f"{_MERGED}-{n:06d}": file for n, file in enumerate(files)}
+def after_merging(bucket: int, file: Span) -> dict[str, Span]:
+    """One bucket's share of what the store keeps in place of all earlier runs."""
+    return {f"{_MERGED}-{bucket:06d}": file}
 
 
-def after_adding(prior: Prior | None, files: Sequence[Span]) -> dict[str, Span]:
-    kept = dict(prior.kept) if prior else {}
+def after_adding(previous: PreviousOutput | None, files: Sequence[Span]) -> dict[str, Span]:
+    kept = dict(previous.kept) if previous else {}
     return kept | {f"{_ADDED}-{n:06d}": file for n, file in enumerate(files, len(kept))}
 
 
-def stored_state(entities: int) -> dict[str, Any]:
-    return {"foldVersion": VERSION, "entities": entities}
+def stored_state(noun: str, count: int) -> dict[str, Any]:
+    return {"foldVersion": VERSION, noun: count}

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core import binary
+from transforms.columns import binary
 
 _NUMBER_MARK = 6  # Bytes before a number: the end of the text, a 1, and a 32-bit count of digits.
 
 
 def natural_keys(texts: pa.Array) -> pa.Array:
-    """Bytes that sort as core.sources.natural_key does. No key is the start of another."""
+    """Bytes that sort as packets.sources.natural_key does. No key is the start of another."""
     data, offsets = binary.buffers(texts)
     data, offsets = data[offsets[0] : offsets[-1]], offsets - offsets[0]
     # UTF-8 has no 0xFF, so adding one leaves zero free to end a text.
@@ -50,18 +52,26 @@ def _numbers(data: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndar
     return starts, np.minimum(significant, ends), ends
 
 
-def number_entities(ids: pa.Array, scopes: pa.DictionaryArray) -> tuple[pa.Array, np.ndarray]:
-    """The distinct entities' keys in order, and each row's place among them."""
-    coded = ids.dictionary_encode()
-    id_keys, scope_keys = natural_keys(coded.dictionary), natural_keys(scopes.dictionary)
-    if (width := len(scope_keys)) == 1:
-        keys = binary.concat(id_keys, scope_keys[0].as_py())
-    else:
-        coded = pa.array(codes(coded).astype(np.int64) * width + codes(scopes)).dictionary_encode()
-        of_id, of_scope = np.divmod(coded.dictionary.to_numpy(), max(width, 1))
-        keys = binary.concat(id_keys.take(of_id), scope_keys.take(of_scope))
+def number_entities(key: Sequence[pa.Array]) -> tuple[pa.Array, np.ndarray]:
+    """From the key's columns: the distinct keys in natural order, and each row's place in them."""
+    first, *others = (_coded(column) for column in key)
+    keys, entity = natural_keys(first.dictionary), codes(first)
+    for column in others:
+        more = natural_keys(column.dictionary)
+        if len(more) == 1:
+            keys = binary.concat(keys, more[0].as_py())
+            continue
+        pairs = pa.array(entity.astype(np.int64) * len(more) + codes(column)).dictionary_encode()
+        of_keys, of_more = np.divmod(pairs.dictionary.to_numpy(), max(len(more), 1))
+        keys, entity = binary.concat(keys.take(of_keys), more.take(of_more)), codes(pairs)
     order = pc.sort_indices(keys).to_numpy()
-    return keys.take(order), _inverse(order)[codes(coded)]
+    return keys.take(order), _inverse(order)[entity]
+
+
+def _coded(column: pa.Array) -> pa.DictionaryArray:
+    if pa.types.is_dictionary(column.type):
+        return column
+    return column.cast(pa.string()).fill_null("").dictionary_encode()
 
 
 def fold_order(table: pa.Table, entity: np.ndarray) -> np.ndarray:

@@ -1,35 +1,28 @@
-"""A bucket's state to text, and the windows of a long-lived entity to one text."""
+"""A bucket's state to text, and the periods of a long-lived entity to one text."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.config.nodes import EntitiesConfig
-from transforms.core import binary
-from transforms.core.job import Segment
-from transforms.core.scratch import Scratch, Span
-from transforms.core.tally import Tally
-from transforms.core.tapes import Turn
-from transforms.fold.buckets import Bucket
-from transforms.fold.current import current, warn_of_shared_ids
+from transforms.columns import binary
 from transforms.fold.document import ENTITY_SEPARATOR, Document, Extent, Series
-from transforms.fold.order import firsts
-from transforms.fold.runs import write_run
-from transforms.fold.state import Partial, Sorted, State, detached, merge, take
-from transforms.fold.tracks import TRACKS
-from transforms.fold.tree import TREE
+from transforms.fold.state import Fold, Partial, Sorted, State, detached, take
+from transforms.io.scratch import Scratch, Span
+from transforms.io.segments import Segment
 
-DOCUMENTS: dict[str, Document] = {"json": TREE, "geojson": TRACKS}
+Describe = Callable[[Sorted], pa.Table]
+"""From a state's `latest` rows to a row of current values for each entity."""
+
 _POINTS_AT_ONCE = 1 << 15
 
 
 class Passage(NamedTuple):
-    """One window's share of a list. Whether its first point is a repeat is not yet known."""
+    """One period's share of a list. Whether its first point is a repeat is not yet known."""
 
     ends: pa.Table
     """The first and the last point."""
@@ -39,7 +32,7 @@ class Passage(NamedTuple):
     breaks: int
 
 
-class Window(NamedTuple):
+class PeriodText(NamedTuple):
     """A stretch of time of one entity."""
 
     key: bytes
@@ -48,32 +41,22 @@ class Window(NamedTuple):
     passages: tuple[Passage | None, ...]
 
 
-class Part(NamedTuple):
-    text: Span | Window
-    entities: int
-    """How many are whole in the text."""
-    run: Span | None
-    """The bucket's state, for a node store to keep."""
-
-
-def render_part(
-    state: State, bucket: Bucket, keep: bool, config: EntitiesConfig, turn: Turn, tally: Tally
-) -> Part:
-    run = write_run(state, turn.scratch, lasting=True).file if keep else None
-    if bucket.window:
-        return Part(_window(state, bucket.low[0], config, turn.scratch), 0, run)
-    count = int(firsts(state.latest.entity).sum())
-    return Part(_entities(state, config, turn, tally), count, run)
-
-
-def _entities(state: State, config: EntitiesConfig, turn: Turn, tally: Tally) -> Span:
+class EntitiesText(NamedTuple):
     """Whole entities, each after ENTITY_SEPARATOR."""
-    document = DOCUMENTS[config.output_format]
-    bounds = np.append(state.latest.entity[firsts(state.latest.entity)], len(state.keys))
-    lists, extents = zip(*(_lists(s, state.history, bounds) for s in document.series), strict=True)
-    *before, after = _surround(state.latest, extents, config, tally)
-    texts = [text for pair in zip(before, lists, strict=True) for text in pair]
-    return turn.write_bytes(binary.joined(binary.concat(ENTITY_SEPARATOR, *texts, after)).data)
+
+    text: Span
+    entities: int
+
+
+def render_entities(
+    state: State, document: Document, describe: Describe, scratch: Scratch
+) -> EntitiesText:
+    bounds = state.bounds()
+    lists = [_lists(series, state.history, bounds) for series in document.series]
+    *before, after = document.surround(describe(state.latest), [extent for _, extent in lists])
+    texts = [text for start, (own, _) in zip(before, lists, strict=True) for text in (start, own)]
+    joined = binary.joined(binary.concat(ENTITY_SEPARATOR, *texts, after))
+    return EntitiesText(scratch.write([joined]), len(bounds) - 1)
 
 
 def _lists(series: Series, history: Sorted, bounds: np.ndarray) -> tuple[pa.Array, Extent]:
@@ -89,18 +72,10 @@ def _lists(series: Series, history: Sorted, bounds: np.ndarray) -> tuple[pa.Arra
     return lists, Extent(np.diff(starts), np.diff(np.searchsorted(np.flatnonzero(breaks), starts)))
 
 
-def _surround(
-    latest: Sorted, extents: Sequence[Extent], config: EntitiesConfig, tally: Tally
-) -> list[bytes | pa.Array]:
-    entities = current(latest, config.entity_key)
-    warn_of_shared_ids(latest, tally)
-    return DOCUMENTS[config.output_format].surround(entities, extents)
-
-
-def _window(state: State, key: bytes, config: EntitiesConfig, scratch: Scratch) -> Window:
+def render_period(state: State, key: bytes, document: Document, scratch: Scratch) -> PeriodText:
     partial = Partial(detached(state.latest.table), detached(state.history.table[:0]))
-    series = DOCUMENTS[config.output_format].series
-    return Window(key, partial, tuple(_passage(s, state.history, scratch) for s in series))
+    passages = tuple(_passage(series, state.history, scratch) for series in document.series)
+    return PeriodText(key, partial, passages)
 
 
 def _passage(series: Series, history: Sorted, scratch: Scratch) -> Passage | None:
@@ -121,14 +96,16 @@ def _passage(series: Series, history: Sorted, scratch: Scratch) -> Passage | Non
     )
 
 
-def join_windows(windows: Sequence[Window], config: EntitiesConfig, tally: Tally) -> list[Segment]:
+def join_periods(
+    periods: Sequence[PeriodText], fold: Fold, document: Document, describe: Describe
+) -> list[Segment]:
     """The text that the entity would have had in one bucket."""
     joined = [
-        _join(series, [p for window in windows if (p := window.passages[n])])
-        for n, series in enumerate(DOCUMENTS[config.output_format].series)
+        _join(series, [p for period in periods if (p := period.passages[n])])
+        for n, series in enumerate(document.series)
     ]
-    latest = merge([window.partial for window in windows]).latest
-    texts = _surround(latest, [extent for _, extent in joined], config, tally)
+    latest = fold.merge([period.partial for period in periods]).latest
+    texts = document.surround(describe(latest), [extent for _, extent in joined])
     first, *others = (t if isinstance(t, bytes) else binary.joined(t).tobytes() for t in texts)
     segments: list[Segment] = [ENTITY_SEPARATOR + first]
     for (points, _), after in zip(joined, others, strict=True):

@@ -17,10 +17,10 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from transforms.core import files
-from transforms.core.errors import SimhydrateError
-from transforms.core.scratch import Scratch, Span
+from transforms.errors import SimhydrateError
 from transforms.fold.state import FIRST_PLACE, PAST_THE_END, Partial, Place, Sorted, State
+from transforms.io import files
+from transforms.io.scratch import Scratch, Span
 
 BLOCK_ROWS = 1024
 _TRAILER = struct.Struct(">QI")

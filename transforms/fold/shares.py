@@ -2,76 +2,76 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from transforms.core.faults import caught
-from transforms.core.packets import BatchHead
-from transforms.core.tally import Tally
-from transforms.core.tapes import Tape
+from transforms.diagnostics.faults import caught
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import SimhydrateError
 from transforms.fold.buckets import Bucket, cut
 from transforms.fold.runs import Run, Stretch, read_stretch
-from transforms.fold.state import Partial, State, merge
+from transforms.fold.state import Fold, Partial, State
+from transforms.packets.batch import BatchId
 
 
-class Task(NamedTuple):
-    head: BatchHead
+class MergeTask(NamedTuple):
+    id: BatchId
+    """The last part of its number is the bucket's place in the output."""
     bucket: Bucket
-    keep: bool
+    keep: bool = False
     """Whether the bucket's state is to be written for the node store."""
-    tape: Tape | None
+    error: SimhydrateError | None = None
+    """Why the fold has no state at all."""
 
 
-Share = Task | Stretch
-"""A bucket has one task, and a stretch of each run that reaches into it."""
+class RunShare(NamedTuple):
+    """The blocks of one run that reach into a bucket."""
+
+    run: int
+    """Its place in the input. That settles ties, so that the order of merging never does."""
+    stretch: Stretch
 
 
-def shares_of(
-    runs: Sequence[Run], head: BatchHead, keep: bool, begin: Callable[[], Tape | None]
-) -> Iterator[list[Share]]:
-    """Each bucket's shares, in output order. `begin` is asked where their texts can be joined."""
-    buckets = cut(runs)
-    tape = begin() if len(buckets) > 1 and not any(bucket.window for bucket in buckets) else None
-    for bucket in buckets:
-        stretches = [found for run in runs if (found := run.stretch(bucket.low, bucket.high))]
-        if stretches:
-            yield [Task(head, bucket, keep, tape), *stretches]
+Share = MergeTask | RunShare
+"""A bucket has one task, and a share of each run that reaches into it."""
 
 
-class Folded(NamedTuple):
-    task: Task
-    state: State | None
-    """None if the bucket is empty, or if a run could not be read."""
-    tally: Tally
+def shares_of(runs: Sequence[Run], id: BatchId, keep: bool) -> Iterator[list[Share]]:
+    """Each bucket's shares, in output order."""
+    for number, bucket in enumerate(cut(runs)):
+        stretches = enumerate(run.stretch(bucket.low, bucket.high) for run in runs)
+        if shares := [RunShare(n, stretch) for n, stretch in stretches if stretch]:
+            yield [MergeTask(id.child(number), bucket, keep), *shares]
 
 
 @dataclass
-class Gathered:
+class BucketAccumulator:
     """The shares of one bucket that have been read so far, in any order."""
 
-    task: Task | None = None
-    partials: list[Partial] = field(default_factory=list)
-    tally: Tally = field(default_factory=Tally)
+    task: MergeTask | None = None
+    partials: dict[int, Partial] = field(default_factory=dict)
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
 
-    def add(self, share: Share) -> Gathered:
-        if isinstance(share, Task):
+    def add(self, share: Share) -> BucketAccumulator:
+        if isinstance(share, MergeTask):
             self.task = share
         else:
-            with caught(self.tally, share.file.path):
-                self.partials.append(read_stretch(share))
+            with caught(self.diagnostics, share.stretch.file.path):
+                self.partials[share.run] = read_stretch(share.stretch)
         return self
 
-    def absorb(self, other: Gathered) -> Gathered:
+    def absorb(self, other: BucketAccumulator) -> BucketAccumulator:
         self.task = self.task or other.task
-        self.partials += other.partials
-        self.tally.add(other.tally)
+        self.partials |= other.partials
+        self.diagnostics.add(other.diagnostics)
         return self
 
-    def folded(self) -> Folded:
-        """All partials are merged in one step, which sorts each row once."""
+    def merged(self, fold: Fold) -> State | None:
+        """All partials in one step, which sorts each row once. None if empty, or after an error."""
         assert self.task is not None
-        if self.tally.errors:
-            return Folded(self.task, None, self.tally)
-        state = merge(self.partials).between(self.task.bucket.low, self.task.bucket.high)
-        return Folded(self.task, state if state.latest or state.history else None, self.tally)
+        if self.diagnostics.errors or not self.partials:
+            return None
+        state = fold.merge([self.partials[run] for run in sorted(self.partials)])
+        state = state.between(self.task.bucket.low, self.task.bucket.high)
+        return state if state.latest or state.history else None

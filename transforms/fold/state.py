@@ -8,15 +8,16 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core import binary
-from transforms.fold.observations import KEY, READINGS, component_type
+from transforms.columns import binary
 from transforms.fold.order import codes, firsts, fold_order, lasts, number_entities
+from transforms.fold.timing import TIMING
 from transforms.schema.arrays import valid
 
 EARLIEST = -(1 << 63)
@@ -31,10 +32,10 @@ class Partial(NamedTuple):
     """Observations of any entities, in any order but that within a packet."""
 
     latest: pa.Table
-    """Without READINGS. Holds each entity's first and last sighting, and those that have its
-    newest value of each component, its newest name in each parent and its last in each exercise."""
+    """Each entity's first and last sighting, and those that hold one of its current values."""
     history: pa.Table
-    """KEY and READINGS. Repeats are kept, since a late observation may land between two."""
+    """The key, TIMING and the readings. Repeats are kept, since a late observation may land
+    between two."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class Sorted:
 
     def where(self, wanted: np.ndarray) -> Sorted:
         return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
+    def renumbered(self) -> Sorted:
+        """With the entities that have rows here numbered from 0."""
+        return Sorted(self.table, np.cumsum(firsts(self.entity)) - 1)
 
     def having(self, column: str) -> np.ndarray:
         """The rows in which a column is not null."""
@@ -80,6 +85,10 @@ class State:
     def partial(self) -> Partial:
         return Partial(self.latest.table, self.history.table)
 
+    def bounds(self) -> np.ndarray:
+        """The number of each entity that has rows in `latest`, and one that is past them all."""
+        return np.append(self.latest.entity[firsts(self.latest.entity)], len(self.keys))
+
     def between(self, low: Place, high: Place) -> State:
         """The rows from `low` up to, but not including, `high`."""
         latest, history = (
@@ -97,50 +106,84 @@ class State:
         return start + int(np.searchsorted(rows.table["time_ms"][start:end].to_numpy(), time))
 
 
-def fold(observations: pa.Table) -> State:
-    """The state of one batch."""
-    table = observations.combine_chunks()
-    keys, entity = number_entities(binary.whole(table["id"]), binary.whole(table["scope"]))
-    order = fold_order(table, entity)
-    read = valid(table["current_health"]) | valid(table["latitude"])
-    history = Sorted(table.select(KEY + READINGS), entity).take(order[read[order]])
-    return State(keys, _latest(table.drop_columns(list(READINGS)), entity, order), history)
+class Newest(NamedTuple):
+    """A current value: the last of a column that is not null."""
+
+    column: str
+    """A name, or a pattern with `*`."""
+    per: str | None = None
+    """A column of small numbers, or a dictionary one. A value is then kept for each of its own."""
 
 
-def merge(partials: Sequence[Partial]) -> State:
-    """The state of the observations of one or more partials together."""
-    latest, history = (_joined(tables) for tables in zip(*partials, strict=True))
-    ids, scopes = (
-        pa.concat_arrays([binary.whole(latest[name]), binary.whole(history[name])])
-        for name in ("id", "scope")
-    )
-    keys, entity = number_entities(ids, scopes)
-    of_latest, of_history = entity[: len(latest)], entity[len(latest) :]
-    return State(
-        keys,
-        _latest(latest, of_latest, fold_order(latest, of_latest)),
-        Sorted(history, of_history).take(fold_order(history, of_history)),
-    )
+class History(NamedTuple):
+    """A list of an entity's readings in time order, less the consecutive repeats."""
+
+    name: str
+    changes: tuple[str, ...]
+    """A reading is a repeat if these are unchanged. Where the first is null there is no reading."""
+    also: tuple[str, ...] = ()
+    """The further columns that a reading has."""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """What is kept of a table of observations, which has the TIMING columns and those named here.
+
+    An entity is whatever the `key` columns tell apart: a vehicle, a radio or a switch.
+    """
+
+    key: tuple[str, ...]
+    current: tuple[Newest, ...] = ()
+    histories: tuple[History, ...] = ()
+
+    @property
+    def readings(self) -> list[str]:
+        names = (name for each in self.histories for name in (*each.changes, *each.also))
+        return list(dict.fromkeys(names))
+
+    def of(self, observations: pa.Table) -> State:
+        """The state of one batch."""
+        table = observations.combine_chunks()
+        keys, entity = number_entities([binary.whole(table[name]) for name in self.key])
+        order, read = fold_order(table, entity), np.zeros(len(table), bool)
+        for each in self.histories:
+            read |= valid(table[each.changes[0]])
+        columns = list(dict.fromkeys([*self.key, *TIMING, *self.readings]))
+        history = Sorted(table.select(columns), entity).take(order[read[order]])
+        kept = {*self.key, *TIMING, *(name for newest in self.current for name in newest)}
+        others = table.drop_columns([name for name in self.readings if name not in kept])
+        return State(keys, self._latest(others, entity, order), history)
+
+    def merge(self, partials: Sequence[Partial]) -> State:
+        """The state of the observations of one or more partials together."""
+        latest, history = (_joined(tables) for tables in zip(*partials, strict=True))
+        keys, entity = number_entities(
+            [pa.concat_arrays([binary.whole(t[n]) for t in (latest, history)]) for n in self.key]
+        )
+        of_latest, of_history = entity[: len(latest)], entity[len(latest) :]
+        return State(
+            keys,
+            self._latest(latest, of_latest, fold_order(latest, of_latest)),
+            Sorted(history, of_history).take(fold_order(history, of_history)),
+        )
+
+    def _latest(self, table: pa.Table, entity: np.ndarray, order: np.ndarray) -> Sorted:
+        ordered = entity[order]
+        needed = firsts(ordered) | lasts(ordered)
+        for pattern, per in self.current:
+            for name in (name for name in table.column_names if fnmatchcase(name, pattern)):
+                rows = np.flatnonzero(valid(table[name])[order])
+                groups = group_numbers(table[per])[order[rows]] if per else np.zeros(0)
+                needed[rows[last_in_groups(ordered[rows], groups)]] = True
+        return Sorted(table, entity).take(order[needed])
 
 
 def _joined(tables: Sequence[pa.Table]) -> pa.Table:
     return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
 
 
-def _latest(table: pa.Table, entity: np.ndarray, order: np.ndarray) -> Sorted:
-    ordered = entity[order]
-    needed = firsts(ordered) | lasts(ordered)
-    for name in filter(component_type, table.column_names):
-        rows = np.flatnonzero(valid(table[name])[order])
-        needed[rows[lasts(ordered[rows])]] = True
-    for name, groups in (("name", codes(table["parent"])), ("exercise", exercises(table))):
-        rows = np.flatnonzero(valid(table[name])[order])
-        needed[rows[last_in_groups(ordered[rows], groups[order[rows]])]] = True
-    return Sorted(table, entity).take(order[needed])
-
-
-def exercises(table: pa.Table) -> np.ndarray:
-    return table["exercise"].fill_null(0).to_numpy()
+def group_numbers(column: pa.ChunkedArray) -> np.ndarray:
+    return codes(column) if pa.types.is_dictionary(column.type) else column.fill_null(0).to_numpy()
 
 
 def last_in_groups(entity: np.ndarray, groups: np.ndarray) -> np.ndarray:

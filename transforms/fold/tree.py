@@ -1,7 +1,8 @@
-"""The entity tree, as the domain-tree-entities node writes it."""
+"""A fold as JSON: an object for each entity, with its current values and then its histories."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from functools import partial
 
@@ -10,32 +11,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.fold.document import Document, Extent, Series, having, listed
-from transforms.fold.observations import POSITION
-from transforms.fold.state import Sorted
+from transforms.fold.state import Fold, History, Sorted
 from transforms.formats import json_text
+
+
+def tree(fold: Fold, key: str) -> Document:
+    """`key` is that of the document's one array."""
+    opening = f"{{{json.dumps(key)}: [".encode()
+    surround = partial(_surround, [history.name for history in fold.histories])
+    return Document(".json", opening, tuple(map(series_of, fold.histories)), surround)
+
+
+def series_of(history: History) -> Series:
+    columns = ("time_ms", *history.changes, *history.also)
+    points = partial(having, column=history.changes[0], columns=columns)
+    return Series(points, history.changes, _text)
 
 
 def _text(points: Sorted) -> tuple[pa.Array, np.ndarray]:
     return listed(points.table), np.zeros(len(points), bool)
 
 
-def _history(readings: Sequence[str], identity: tuple[str, ...]) -> Series:
-    points = partial(having, column=identity[0], columns=("time_ms", *readings))
-    return Series(points, identity, _text)
-
-
-def _surround(entities: pa.Table, extents: Sequence[Extent]) -> list[bytes | pa.Array]:
+def _surround(
+    names: Sequence[str], entities: pa.Table, extents: Sequence[Extent]
+) -> list[bytes | pa.Array]:
     objects = json_text.objects(entities).cast(pa.large_binary())
-    start = pc.binary_replace_slice(objects, -1, 1 << 40, b',"health_history":[')
-    return [start, b'],"position_history":[', b"]}"]
-
-
-TREE = Document(
-    ".json",
-    b'{"entities": [',
-    (
-        _history(["current_health"], ("current_health",)),
-        _history(POSITION, ("latitude", "longitude")),
-    ),
-    _surround,
-)
+    if not names:
+        return [objects]
+    first, *others = (f",{json.dumps(name)}:[".encode() for name in names)
+    start = pc.binary_replace_slice(objects, -1, 1 << 40, first)
+    return [start, *(b"]" + text for text in others), b"]}"]

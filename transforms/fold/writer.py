@@ -1,92 +1,92 @@
-"""The Writer of the entities node: joins the buckets' text, and filters it."""
+"""The Writer of every fold: renders each bucket's state as it comes, and joins the texts."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import groupby
 
-from transforms.config.nodes import EntitiesConfig
-from transforms.core.errors import ConfigError
-from transforms.core.job import Draft, Job, Segment
-from transforms.core.packets import SchemaSpec
-from transforms.core.scratch import Span
-from transforms.core.tally import Tally
-from transforms.core.tapes import Turn
-from transforms.fold import kept, query
-from transforms.fold.parts import DOCUMENTS, Part, Window, join_windows, render_part
-from transforms.fold.products import Note, Outline, Unrendered, check_config
-from transforms.fold.runs import read_stretch
-from transforms.fold.state import merge
+import pyarrow as pa
 
-Entities = list[Segment]
-"""The text of some whole entities, each after a comma."""
+from transforms.diagnostics.totals import Diagnostics
+from transforms.fold import kept
+from transforms.fold.buckets import Bucket
+from transforms.fold.document import Document
+from transforms.fold.parts import (
+    EntitiesText,
+    PeriodText,
+    join_periods,
+    render_entities,
+    render_period,
+)
+from transforms.fold.state import Fold, Sorted, State
+from transforms.io.scratch import Span
+from transforms.io.segments import Segment, chunks
+from transforms.store.context import Draft, OutputContext
+
+Text = EntitiesText | PeriodText
 
 
-class EntitiesWriter:
-    """See transforms.core.job.Writer."""
+@dataclass(frozen=True)
+class FoldWriter:
+    """See transforms.store.context.Writer."""
 
-    def __init__(self, config: EntitiesConfig, schema: SchemaSpec, job: Job) -> None:
-        check_config(config)
-        self.config, self.job = config, job
+    context: OutputContext
+    fold: Fold
+    document: Document
+    describe: Callable[[Sorted, Diagnostics], pa.Table]
+    noun: str
+    """What the entities are counted as."""
+    incremental: bool
+    expression: str | None = None
+    """JMESPath over the document, whose result is written instead."""
 
-    def stage(self, data: Note, number: tuple[int, ...], tally: Tally) -> list[tuple[str, Note]]:
-        return [("", data)]
+    def stage(
+        self, data: tuple[State, Bucket], number: tuple[int, ...], diagnostics: Diagnostics
+    ) -> Text:
+        (state, bucket), scratch = data, self.context.scratch
+        if bucket.is_period:
+            return render_period(state, bucket.low[0], self.document, scratch)
+        return render_entities(state, self.document, self._describer(diagnostics), scratch)
 
-    def plan(self, group: str, notes: list[Note], tally: Tally) -> list[Note]:
-        return notes
+    def plan(self, notes: list[Text], diagnostics: Diagnostics) -> list[list[Text]]:
+        """A task has all the periods of one entity, or else one text that is finished."""
+        return [list(own) for _, own in groupby(notes, _owner)]
 
-    def render(self, task: Note, tally: Tally) -> Outline | Part:
-        if not isinstance(task, Unrendered):
-            return task
-        state = merge([read_stretch(task.stretch)])
-        turn = Turn(self.job.scratch)
-        return render_part(state, task.bucket, task.keep, self.config, turn, tally)
+    def render(self, task: list[Text], diagnostics: Diagnostics) -> list[Segment]:
+        if isinstance(task[0], EntitiesText):
+            diagnostics.counts[self.noun] += task[0].entities
+            return [task[0].text]
+        diagnostics.counts[self.noun] += 1
+        periods = [text for text in task if isinstance(text, PeriodText)]
+        return join_periods(periods, self.fold, self.document, self._describer(diagnostics))
 
-    def assemble(self, parts: list[Outline | Part], tally: Tally) -> Draft:
-        outline = next((p for p in parts if isinstance(p, Outline)), Outline(None, (), False))
-        rendered = [part for part in parts if isinstance(part, Part)]
-        prior, extension = self.job.prior, DOCUMENTS[self.config.output_format].extension
-        if outline.output != self.job.output and (prior or outline.output is not None):
-            raise ConfigError(f"To write {self.job.output}, give FoldEntities that output too.")
-        if prior and not outline.added:
-            tally.counts["entities"] += prior.state["entities"]
-            return Draft(extension, {}, {}, dict(prior.state), dict(prior.kept), unchanged=True)
-        long_lived = {part.text.key for part in rendered if isinstance(part.text, Window)}
-        count = len(long_lived) + sum(part.entities for part in rendered)
-        tally.counts["entities"] += count
-        draft = Draft(extension, {"": self._text(list(self._entities(rendered, tally)))})
-        if self.config.incremental:
-            draft.state = kept.stored_state(count)
-            draft.keep = (
-                kept.after_merging([part.run for part in rendered if part.run])
-                if outline.merged
-                else kept.after_adding(prior, outline.added)
-            )
-        return draft
+    def _describer(self, diagnostics: Diagnostics) -> Callable[[Sorted], pa.Table]:
+        return lambda latest: self.describe(latest, diagnostics)
 
-    def _entities(self, parts: list[Part], tally: Tally) -> Iterator[Entities]:
-        texts = (part.text for part in parts)
-        for _, group in groupby(texts, lambda text: text.key if isinstance(text, Window) else text):
-            own = list(group)
-            windows = [text for text in own if isinstance(text, Window)]
-            spans: Entities = [text for text in own if isinstance(text, Span)]
-            yield spans or join_windows(windows, self.config, tally)
+    def assemble(self, parts: list[list[Segment]], diagnostics: Diagnostics) -> Draft:
+        previous, extension = self.context.previous, self.document.extension
+        if previous and not parts:
+            diagnostics.counts[self.noun] += previous.state[self.noun]
+            return Draft(extension, {}, state=dict(previous.state), unchanged=True)
+        count = diagnostics.counts.setdefault(self.noun, 0)
+        segments = list(self._document([segment for part in parts for segment in part]))
+        if self.expression is not None:
+            from transforms.query.search import search
 
-    def _text(self, shares: list[Entities]) -> list[Segment]:
-        segments = self._document(shares)
-        if self.config.filter is None:
-            return segments
-        chunks = (c for s in segments for c in (s.chunks() if isinstance(s, Span) else [s]))
-        return [self.job.scratch.write(query.search(self.config.filter, chunks))]
+            segments = [self.context.scratch.write(search(self.expression, chunks(segments)))]
+        state = kept.stored_state(self.noun, count) if self.incremental else {}
+        return Draft(extension, {"": segments}, state=state)
 
-    def _document(self, shares: list[Entities]) -> list[Segment]:
-        opening = DOCUMENTS[self.config.output_format].opening
-        if not shares:
-            return [opening + b"]}\n"]
-        first, *others = (segment for share in shares for segment in share)
-        return [
-            opening,
-            first.slice(1) if isinstance(first, Span) else first[1:],
-            *others,
-            b"\n]}\n",
-        ]
+    def _document(self, segments: list[Segment]) -> Iterator[Segment]:
+        """The first entity loses the comma before it."""
+        yield self.document.opening
+        if segments:
+            first, *others = segments
+            yield first.slice(1) if isinstance(first, Span) else first[1:]
+            yield from [*others, b"\n"]
+        yield b"]}\n"
+
+
+def _owner(text: Text) -> object:
+    return text.key if isinstance(text, PeriodText) else text

@@ -19,7 +19,7 @@ import fastavro
 import numpy as np
 import pyarrow as pa
 
-from transforms.core import binary
+from transforms.columns import binary
 from transforms.formats import avro_rows
 
 BLOCK_BYTES = 1 << 20

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core import binary
-from transforms.core.rows import Rows
+from transforms.columns import binary
+from transforms.columns.rows import Rows
 from transforms.formats import json_text, typed
 
 Part: TypeAlias = bytes | pa.Array

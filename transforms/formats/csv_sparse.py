@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from transforms.core import binary
+from transforms.columns import binary
 from transforms.formats.csv_text import NEWLINE, column_cells
 from transforms.formats.flatten import Leaf
 

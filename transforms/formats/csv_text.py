@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core import binary
+from transforms.columns import binary
 from transforms.formats import json_text
 
 NEWLINE = b"\r\n"

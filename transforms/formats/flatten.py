@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core import binary
-from transforms.core.errors import LimitError
-from transforms.core.rows import SPARSE, marked
+from transforms.columns import binary
+from transforms.columns.rows import SPARSE, marked
+from transforms.errors import LimitError
 from transforms.formats import json_text
 
 MAX_ITEMS = 16

@@ -11,8 +11,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core import binary
-from transforms.core.rows import RAW_JSON, SPARSE, marked
+from transforms.columns import binary
+from transforms.columns.rows import RAW_JSON, SPARSE, marked
 
 
 def objects(table: pa.Table) -> pa.Array:

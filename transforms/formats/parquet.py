@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from transforms.core import binary
+from transforms.columns import binary
 from transforms.formats import json_text, schemas, typed
 
 GROUP_ROWS = 1 << 17

@@ -1,8 +1,4 @@
-"""The one Arrow schema that holds rows of many shapes, for the typed formats.
-
-Binding a protobuf schema imports this before a command forks, so it must not import Polars, which
-starts threads.
-"""
+"""The one Arrow schema that holds rows of many shapes, for the typed formats."""
 
 from __future__ import annotations
 
@@ -11,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from transforms.core.rows import RAW_JSON, SPARSE, marked
+from transforms.columns.rows import RAW_JSON, SPARSE, marked
 
 _EXACT_IN_DOUBLE_BITS = 53
 

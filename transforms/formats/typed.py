@@ -13,8 +13,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core import binary
-from transforms.core.rows import RAW_JSON, Rows, marked
+from transforms.columns import binary
+from transforms.columns.rows import RAW_JSON, Rows, marked
 from transforms.formats import json_text
 
 Sources = dict[int, tuple[pa.Field, pa.Array]]

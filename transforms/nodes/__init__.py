@@ -1,1 +1,4 @@
-"""The steps of a run as plain functions, which Beam or a loop can drive."""
+"""One module for each node type, and the table that lists them.
+
+These modules import what is heavy only inside their methods, since --help loads them all.
+"""

@@ -1,61 +1,56 @@
-"""The json-filter node: a JMESPath expression over another node's artefact."""
+"""The json-filter node."""
 
 from __future__ import annotations
 
-from transforms.capture.container import ReadSettings
-from transforms.capture.listing import list_sources
-from transforms.config.nodes import FilterConfig
-from transforms.core import files, progress
-from transforms.core.errors import InputChangedError, SimhydrateError
-from transforms.core.faults import caught
-from transforms.core.job import Draft, Job
-from transforms.core.sources import Source
-from transforms.core.tally import Tally
-from transforms.fold.query import search
-from transforms.nodes.reading import CURRENT
-from transforms.nodes.verdict import Skipped
-from transforms.store import contents, runs
-from transforms.store.commit import Consumed, confirm
-from transforms.store.outcome import Outcome, RaceError
-from transforms.store.publish import publish, scratch_for
-from transforms.store.resume import resume
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from transforms.config.nodes import NodeConfig
+from transforms.errors import ConfigError
+from transforms.nodes.base import DerivedNode
+
+if TYPE_CHECKING:
+    from transforms.diagnostics.totals import Diagnostics
+    from transforms.store.context import Draft, OutputContext
 
 
-def run(parent: Outcome, config: FilterConfig, output: str, live: bool) -> Outcome:
-    """Safe to call twice. `live` says that the run is a round of --watch or of a stream."""
-    if isinstance(parent.error, InputChangedError | RaceError):  # These are worth another round.
-        return Outcome(output, error=parent.error)
-    if parent.error:
-        return Outcome(output, error=SimhydrateError(f"Its parent {parent.output} failed."))
-    if isinstance(parent, Skipped) and parent.reason != CURRENT:
-        return Skipped(output, unchanged=True, reason=parent.reason)
-    tally, scratch = Tally(), scratch_for(output, runs.new_run())
-    progress.listener.scratch(scratch.folder)
-    try:
-        with caught(tally, output):
-            source = _artefact(parent.output)
-            job = Job(output, scratch, resume(output, config, ReadSettings(), [source], live).base)
-            if job.base and job.base.current:
-                confirm(job, Consumed())
-                return Skipped(output, unchanged=True, reason=CURRENT)
-            return _publish(parent.output, config, job)
-    finally:
-        files.remove_folder(scratch.folder)
-    return Outcome(output, error=tally.errors[0])
+class FilterConfig(NodeConfig):
+    """A json-filter node."""
+
+    node_type = "json-filter"
+
+    expression: str
+    """A JMESPath expression over the parent's JSON."""
+
+    def problems(self) -> Iterator[str]:
+        from transforms.query.search import check_filter
+
+        yield from super().problems()
+        check_filter(self.expression)
 
 
-def is_current(parent: str, config: FilterConfig, output: str) -> bool:
-    return resume(output, config, ReadSettings(), [_artefact(parent)]).base.current
+class JsonFilter(DerivedNode[FilterConfig]):
+    """Apply a JMESPath expression to another node's JSON."""
 
+    model = FilterConfig
 
-def _artefact(store: str) -> Source:
-    """Its name is unique to its content, so a store can tell whether it has seen it."""
-    return list_sources([f"{store}/{contents.describe(store)['artefact']}"])[0]
+    def check_parents(self, parents: Mapping[str, NodeConfig | None]) -> None:
+        name, config = next(iter(parents.items()), ("", None))
+        if len(parents) != 1 or config is None:
+            raise ConfigError("A json-filter needs exactly one parent, a node that writes JSON.")
+        if not config.writes_one_json:
+            raise ConfigError(
+                f"Its parent {name!r} does not write one JSON document. "
+                "Give that node outputFormat json, without lineDelimitedJson."
+            )
 
+    def derive(
+        self, parents: Mapping[str, str], context: OutputContext, diagnostics: Diagnostics
+    ) -> Draft:
+        from transforms.query.search import search
+        from transforms.store import contents
+        from transforms.store.context import Draft
 
-def _publish(parent: str, config: FilterConfig, job: Job) -> Outcome:
-    document = contents.stream(parent, contents.latest(parent))
-    draft = Draft(".json", {"": [job.scratch.write(search(config.expression, document))]})
-    if config.reprocess:  # It has not looked at the store, which a first attempt may have made.
-        config = config.updated(enable_upload_deduplication=True)
-    return publish(job, config, draft, Consumed(), Tally())
+        (store,) = parents.values()
+        found = search(self.config.expression, contents.stream(store, contents.latest(store)))
+        return Draft(".json", {"": [context.scratch.write(found)]})

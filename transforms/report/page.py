@@ -11,7 +11,7 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from transforms.census.facts import iso
-from transforms.core.words import duration, size
+from transforms.diagnostics.words import duration, size
 from transforms.report import speech
 
 _LAST_MS = 253_402_300_799_999  # the end of the year 9999

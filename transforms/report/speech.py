@@ -12,8 +12,8 @@ import numpy as np
 from transforms.audio.playback import Player, Reader
 from transforms.audio.timeline import Transmission
 from transforms.audio.tunings import Tunings
-from transforms.core.errors import SimhydrateError
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import SimhydrateError
 
 MAX_LISTED = 10_000
 MAX_PLAYABLE = 1500
@@ -36,7 +36,9 @@ def choose(found: Sequence[Transmission]) -> list[Call]:
     return [Call(each, n % stride == 0) for n, each in enumerate(listed)]
 
 
-def for_page(call: Call, tunings: Tunings, start_ms: int, tally: Tally) -> dict[str, Any]:
+def for_page(
+    call: Call, tunings: Tunings, start_ms: int, diagnostics: Diagnostics
+) -> dict[str, Any]:
     each = call.transmission
     return {
         "radio": each.radio.name,
@@ -44,17 +46,19 @@ def for_page(call: Call, tunings: Tunings, start_ms: int, tally: Tally) -> dict[
         "hz": tunings.frequency(each.radio, each.start_ms, each.end_ms),
         "t": (each.start_ms - start_ms) / 1000,
         "seconds": (each.end_ms - each.start_ms) / 1000,
-        "mp3": _mp3(each, tally) if call.playable else None,
+        "mp3": _mp3(each, diagnostics) if call.playable else None,
     }
 
 
-def _mp3(transmission: Transmission, tally: Tally) -> str | None:
+def _mp3(transmission: Transmission, diagnostics: Diagnostics) -> str | None:
     import soundfile
 
     try:
-        samples = Reader(Player(tally).samples(transmission, _RATE)).take(MAX_SECONDS_EACH * _RATE)
+        samples = Reader(Player(diagnostics).samples(transmission, _RATE)).take(
+            MAX_SECONDS_EACH * _RATE
+        )
     except SimhydrateError as error:  # A missing codec should cost only the sound.
-        tally.warnings[str(error)] += 1
+        diagnostics.warnings[str(error)] += 1
         return None
     file = io.BytesIO()
     # A browser takes a file of one or two frames for damaged.

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.fold.current import current
+from transforms.entities.current import current
 from transforms.fold.document import having
 from transforms.fold.order import firsts, lasts
 from transforms.fold.state import Sorted, State

@@ -8,10 +8,10 @@ from functools import lru_cache
 import pyarrow as pa
 from google.protobuf.descriptor import Descriptor
 
+from transforms.columns import binary
 from transforms.config.options import did_you_mean, plain
-from transforms.core import binary
-from transforms.core.errors import ConfigError
-from transforms.core.packets import SchemaSpec
+from transforms.config.reading import SchemaSpec
+from transforms.errors import ConfigError
 from transforms.schema import arrays, columns, datagrams, fields, possible, reflection, views
 from transforms.schema.names import NOTHING, Names, Path
 from transforms.schema.reflection import OURS, short_name

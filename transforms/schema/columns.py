@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
-from transforms.core import binary
-from transforms.core.rows import NO_FIELDS, RAW_JSON, SPARSE
+from transforms.columns import binary
+from transforms.columns.rows import NO_FIELDS, RAW_JSON, SPARSE
 from transforms.schema import arrays, reflection, scalars
 from transforms.schema.arrays import Column
 from transforms.schema.json_text import Messages, to_json

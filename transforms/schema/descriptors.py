@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from transforms.config.reading import ReadOptions
-from transforms.core import files
-from transforms.core.errors import ConfigError
-from transforms.core.packets import SchemaSpec
+from transforms.config.reading import ReadOptions, SchemaSpec
+from transforms.errors import ConfigError
+from transforms.io import files
 from transforms.schema import reflection
 from transforms.schema.binding import bind
 from transforms.schema.envelopes import envelopes_of

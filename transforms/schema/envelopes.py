@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 from transforms.config.options import plain
-from transforms.core.errors import ConfigError
-from transforms.core.packets import SchemaSpec
+from transforms.config.reading import SchemaSpec
+from transforms.errors import ConfigError
 from transforms.schema import datagrams, fields, reflection
 from transforms.schema.binding import bind
 from transforms.schema.names import NOTHING, Names, Path

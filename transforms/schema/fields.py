@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
 from transforms.schema import arrays, columns, reflection, scalars, views
 from transforms.schema.names import NOTHING, Names, Path, listed
 from transforms.schema.reflection import DURATION, OURS, TIMESTAMP

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 from transforms.config.options import did_you_mean, plain
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
 from transforms.schema import reflection
 from transforms.schema.reflection import OURS, short_name
 

@@ -17,7 +17,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import DecodeError
 
-from transforms.core import binary
+from transforms.columns import binary
 from transforms.schema.hollow import Hollow
 
 _STEP_BYTES = 48 << 10  # parsed at once: the messages then stay in the processor's cache

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from google.protobuf.descriptor import Descriptor
 
-from transforms.core.rows import RAW_JSON, SPARSE, marked
+from transforms.columns.rows import RAW_JSON, SPARSE, marked
 from transforms.formats import schemas
 from transforms.schema import columns, datagrams, fields, reflection
 from transforms.schema.names import Names

@@ -12,7 +12,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import DecodeError
 
 from protos import capture_pb2, payloads_pb2, simulation_pb2
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
 
 ANY = "google.protobuf.Any"
 TIMESTAMP = "google.protobuf.Timestamp"

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.config.options import plain
-from transforms.core.errors import SimhydrateError
-from transforms.core.packets import DIS, PacketBatch
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import SimhydrateError
+from transforms.packets.batch import DIS, PacketBatch
 from transforms.schema import parsing
 from transforms.schema.binding import Schema, bind
 from transforms.schema.datagrams import PDU_NAMES
@@ -24,7 +24,7 @@ MAX_PAYLOAD_BYTES = 4 << 20
 MAX_BLOB_BYTES = 8 << 20
 """Of one with those fields, unless it is an upload, whose files do not go into its rows."""
 
-# Keys of Tally.counts
+# Keys of Diagnostics.counts
 SELECTED_PAYLOADS, VALID_PAYLOADS = "selected_payloads", "valid_payloads"
 _FOREIGN = "foreign_payloads"
 _MAX_NAME = 200  # A damaged type URL can be any text.
@@ -33,7 +33,7 @@ _MAX_NAME = 200  # A damaged type URL can be any text.
 def select_payloads(
     batch: PacketBatch,
     name: str,
-    tally: Tally,
+    diagnostics: Diagnostics,
     *,
     also: Sequence[str] = (),
     count: bool = True,
@@ -46,37 +46,37 @@ def select_payloads(
     that the caller `also` takes. Payloads are fit for Schema.decode, or else left `verbatim`.
     `limit` takes the place of MAX_PAYLOAD_BYTES for a caller that makes no rows.
     """
-    schema = bind(batch.head.schema)
+    schema = bind(batch.schema)
     wanted = DIS if name == DIS else schema.resolve(name)
     counts = pc.value_counts(batch.packets["type"]).to_pylist()
     present = {entry["values"]: entry["counts"] for entry in counts}
     for kind in sorted(kind for kind in present if _is_foreign_twin(schema, kind, wanted)):
-        _refuse_foreign(batch, schema, kind, tally)
-    tally.counts[SELECTED_PAYLOADS] += present.get(wanted, 0)
+        _refuse_foreign(batch, schema, kind, diagnostics)
+    diagnostics.counts[SELECTED_PAYLOADS] += present.get(wanted, 0)
     if count:
         taken = {wanted, *(n if n == DIS else schema.resolve(n) for n in also if _has(schema, n))}
         for kind in sorted(present.keys() - taken):
             if not any(_is_foreign_twin(schema, kind, other) for other in taken):
-                _pass_over(schema, kind, present[kind], tally)
+                _pass_over(schema, kind, present[kind], diagnostics)
     packets = batch.packets if present.keys() == {wanted} else _of_type(batch, wanted)
     if wanted == DIS or not len(packets):
         return packets
     for warning in schema.warnings(wanted):
-        tally.warnings[warning] += len(packets)
-    packets = _within_limits(batch, packets, wanted, limit or MAX_PAYLOAD_BYTES, tally)
+        diagnostics.warnings[warning] += len(packets)
+    packets = _within_limits(batch, packets, wanted, limit or MAX_PAYLOAD_BYTES, diagnostics)
     payloads = parsing.checked(schema.message(wanted), packets["payload"], verbatim)
-    tally.counts[VALID_PAYLOADS] += len(payloads) - payloads.null_count
+    diagnostics.counts[VALID_PAYLOADS] += len(payloads) - payloads.null_count
     if payloads.null_count:
         invalid = packets.filter(payloads.is_null())
-        _reject(batch, invalid, f"not a valid {short_name(wanted)}", tally)
+        _reject(batch, invalid, f"not a valid {short_name(wanted)}", diagnostics)
     packets = packets.set_column(packets.column_names.index("payload"), "payload", payloads)
     return packets.filter(payloads.is_valid()) if payloads.null_count else packets
 
 
 def _within_limits(
-    batch: PacketBatch, packets: pa.Table, name: str, limit: int, tally: Tally
+    batch: PacketBatch, packets: pa.Table, name: str, limit: int, diagnostics: Diagnostics
 ) -> pa.Table:
-    schema, with_blobs = bind(batch.head.schema), max(limit, MAX_BLOB_BYTES)
+    schema, with_blobs = bind(batch.schema), max(limit, MAX_BLOB_BYTES)
     long = pc.binary_length(packets["payload"]).to_numpy() > limit
     for row in np.flatnonzero(long).tolist():
         payload = memoryview(packets["payload"][row].as_buffer()).cast("B")
@@ -88,16 +88,16 @@ def _within_limits(
         f"the payload is past the limit of {limit:,} bytes, or of {with_blobs:,} with its bytes "
         "fields"
     )
-    _reject(batch, packets.filter(long), reason, tally)
+    _reject(batch, packets.filter(long), reason, diagnostics)
     return packets.filter(~long)
 
 
-def _reject(batch: PacketBatch, packets: pa.Table, reason: str, tally: Tally) -> None:
+def _reject(batch: PacketBatch, packets: pa.Table, reason: str, diagnostics: Diagnostics) -> None:
     kept = f"only the first {MAX_PAYLOAD_BYTES:,} bytes are kept here"
     lengths = pc.binary_length(packets["payload"]).to_pylist()
     reasons = (f"{reason} ({kept})" if n > MAX_PAYLOAD_BYTES else reason for n in lengths)
     starts = pc.binary_slice(packets["payload"], 0, MAX_PAYLOAD_BYTES)
-    tally.rejects += batch.rejects(
+    diagnostics.rejects += batch.rejects(
         packets.drop_columns("payload").append_column("payload", starts), reasons
     )
 
@@ -120,25 +120,27 @@ def _is_foreign_twin(schema: Schema, kind: str, wanted: str) -> bool:
     return not _is_known(schema, kind) and plain(short_name(kind)) in (*names, *_ENVELOPES)
 
 
-def _refuse_foreign(batch: PacketBatch, schema: Schema, kind: str, tally: Tally) -> None:
+def _refuse_foreign(
+    batch: PacketBatch, schema: Schema, kind: str, diagnostics: Diagnostics
+) -> None:
     packets = _of_type(batch, kind)
-    tally.rejects += batch.rejects(packets, [_unknown(schema, kind)] * len(packets))
-    tally.counts[_FOREIGN] += len(packets)
+    diagnostics.rejects += batch.rejects(packets, [_unknown(schema, kind)] * len(packets))
+    diagnostics.counts[_FOREIGN] += len(packets)
 
 
-def _pass_over(schema: Schema, kind: str, count: int, tally: Tally) -> None:
-    tally.passed_over[short_name(kind)[:_MAX_NAME]] += count
+def _pass_over(schema: Schema, kind: str, count: int, diagnostics: Diagnostics) -> None:
+    diagnostics.passed_over[short_name(kind)[:_MAX_NAME]] += count
     if not _is_known(schema, kind):
-        tally.warnings[_unknown(schema, kind)] += count
+        diagnostics.warnings[_unknown(schema, kind)] += count
 
 
 def _unknown(schema: Schema, kind: str) -> str:
     return f"{ascii(kind[:_MAX_NAME])[1:-1]} is not in the schema. {schema.advice()}"
 
 
-def foreign_capture(tally: Tally) -> SimhydrateError | None:
+def foreign_capture(diagnostics: Diagnostics) -> SimhydrateError | None:
     """The failure, if all that a whole run looked for was there only in another schema."""
-    if not tally.counts[_FOREIGN] or tally.counts[SELECTED_PAYLOADS]:
+    if not diagnostics.counts[_FOREIGN] or diagnostics.counts[SELECTED_PAYLOADS]:
         return None
     return SimhydrateError(
         "The capture's messages are of another protobuf schema, which the rejects name. Give its "

@@ -15,8 +15,8 @@ import pyarrow as pa
 from google.protobuf import descriptor_pb2, descriptor_pool
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
-from transforms.core import binary
-from transforms.core.errors import ConfigError
+from transforms.columns import binary
+from transforms.errors import ConfigError
 from transforms.schema.reflection import is_map, is_standard
 
 MAX_DEPTH = 12

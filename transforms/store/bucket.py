@@ -10,10 +10,9 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import groupby
 
-from transforms.core import gcs
-from transforms.core.job import Segment
-from transforms.core.scratch import Scratch, Span
-from transforms.store.disks import chunks, length
+from transforms.io import gcs
+from transforms.io.scratch import Scratch, Span
+from transforms.io.segments import Segment, chunks, length
 
 MAX_COMPOSE_SOURCES = 32
 """The service's limit for one request. Sources may themselves be composed, to any depth."""

@@ -7,10 +7,11 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from transforms.core import files
-from transforms.core.errors import SimhydrateError
-from transforms.core.scratch import CHUNK_BYTES
-from transforms.store.disks import disk_for, md5_of
+from transforms.errors import SimhydrateError
+from transforms.io import files
+from transforms.io.scratch import CHUNK_BYTES
+from transforms.io.segments import md5_of
+from transforms.store.disks import disk_for
 from transforms.store.manifest import DamagedError, Stored
 
 

@@ -8,13 +8,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from transforms.config.nodes import NodeConfig
-from transforms.core.errors import SimhydrateError
-from transforms.core.job import Draft, Job, Segment
-from transforms.core.scratch import Span
-from transforms.core.sources import Piece
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import SimhydrateError
+from transforms.io.scratch import Span
+from transforms.io.segments import Segment, md5_of
+from transforms.packets.sources import ConsumedRange
 from transforms.store import checks, current, expiry, ledger, manifest, runs, tidy
-from transforms.store.disks import disk_for, md5_of
+from transforms.store.context import Draft, OutputContext
+from transforms.store.disks import disk_for
 from transforms.store.manifest import FORMAT_VERSION, WATERMARK, Manifest, Stored
 from transforms.store.outcome import Outcome, RaceError, StoreError, lost_race
 from transforms.store.outputs import NextOutput
@@ -27,61 +28,74 @@ _REMEMBERED_RUNS = 16
 class Consumed(NamedTuple):
     """What a run read, in input order, and what it learnt of the files beforehand."""
 
-    pieces: Sequence[Piece] = ()
+    pieces: Sequence[ConsumedRange] = ()
     updates: Sequence[ledger.Update] = ()
 
 
-def commit(job: Job, config: NodeConfig, draft: Draft, read: Consumed, tally: Tally) -> Outcome:
-    run = runs.mark(job.scratch.folder)
-    old, version = manifest.load(job.output, config.reprocess)
-    base = _base(job, config, read.pieces)
-    if base.token != version:
-        if outcome := committed(job, tally):  # An attempt that was given up for dead got there.
+def commit(
+    context: OutputContext,
+    config: NodeConfig,
+    draft: Draft,
+    read: Consumed,
+    diagnostics: Diagnostics,
+) -> Outcome:
+    run = runs.mark(context.scratch.folder)
+    old, version = manifest.load(context.output, config.reprocess)
+    snapshot = _snapshot(context, config, read.pieces)
+    if snapshot.token != version:
+        # An attempt that was given up for dead may have got there.
+        if outcome := committed(context, diagnostics):
             return outcome
-        raise lost_race(job.output)
-    attempt = _Attempt(job, base, old, run)
-    new = attempt.publish(lambda: attempt.prepare(config, draft, read, tally))
-    return _outcome(job.output, new, run, tally)
+        raise lost_race(context.output)
+    attempt = _Attempt(context, snapshot, old, run)
+    new = attempt.publish(lambda: attempt.prepare(config, draft, read, diagnostics))
+    return _outcome(context.output, new, run, diagnostics)
 
 
-def committed(job: Job, tally: Tally) -> Outcome | None:
+def committed(context: OutputContext, diagnostics: Diagnostics) -> Outcome | None:
     """The outcome of this run's commit, if an earlier attempt has made it."""
-    run, (latest, version) = runs.mark(job.scratch.folder), manifest.load(job.output, True)
-    if not latest or run not in latest.runs or (job.base and job.base.token == version):
+    run, (latest, version) = runs.mark(context.scratch.folder), manifest.load(context.output, True)
+    if (
+        not latest
+        or run not in latest.runs
+        or (context.snapshot and context.snapshot.token == version)
+    ):
         return None
-    current.refresh(job.output, latest, job.scratch)
-    return _outcome(job.output, latest, run, tally)
+    current.refresh(context.output, latest, context.scratch)
+    return _outcome(context.output, latest, run, diagnostics)
 
 
-def confirm(job: Job, read: Consumed) -> None:
+def confirm(context: OutputContext, read: Consumed) -> None:
     """For a store that needs no run: notes where its files are now, and mends current.EXT."""
-    old, version = manifest.load(job.output)
-    if old and isinstance(job.base, Opened) and job.base.token == version:
-        attempt = _Attempt(job, job.base, old, runs.mark(job.scratch.folder))
+    old, version = manifest.load(context.output)
+    if old and isinstance(context.snapshot, Opened) and context.snapshot.token == version:
+        attempt = _Attempt(context, context.snapshot, old, runs.mark(context.scratch.folder))
         with suppress(RaceError):
             attempt.publish(lambda: attempt.annotate(old, read))
 
 
-def _base(job: Job, config: NodeConfig, pieces: Sequence[Piece]) -> Opened:
-    if isinstance(job.base, Opened):
-        return job.base
+def _snapshot(
+    context: OutputContext, config: NodeConfig, pieces: Sequence[ConsumedRange]
+) -> Opened:
+    if isinstance(context.snapshot, Opened):
+        return context.snapshot
     if config.incremental:
         raise StoreError(
-            f"The input was read without regard to what {job.output} has consumed. "
+            f"The input was read without regard to what {context.output} has consumed. "
             "Name this output to the step that reads, or turn incrementalHydration off."
         )
     sources = list(dict.fromkeys(piece.source for piece in pieces))
-    return resume(job.output, config, None, sources).base
+    return resume(context.output, config, None, sources).snapshot
 
 
-def _outcome(store: str, latest: Manifest, run: str, tally: Tally) -> Outcome:
+def _outcome(store: str, latest: Manifest, run: str, diagnostics: Diagnostics) -> Outcome:
     paths = latest.output_paths()
     own, rejects = tidy.written_by(run, paths), tidy.written_by(run, latest.rejects)
     return Outcome(
         store,
         tuple(os.path.join(store, path) for path in (own if latest.kind == "journal" else paths)),
         os.path.join(store, rejects[-1]) if rejects else None,
-        tally,
+        diagnostics,
         unchanged=not own,
     )
 
@@ -89,11 +103,17 @@ def _outcome(store: str, latest: Manifest, run: str, tally: Tally) -> Outcome:
 class _Attempt:
     """One try at the store's next revision."""
 
-    def __init__(self, job: Job, base: Opened, old: Manifest | None, run: str) -> None:
-        self.store, self.scratch, self.disk = job.output, job.scratch, disk_for(job.output)
-        self.base, self.old, self.run = base, old, run
-        self.extended = old if base.prior else None
-        self.revision = 1 + (old.revision if old else base.orphaned)
+    def __init__(
+        self, context: OutputContext, snapshot: Opened, old: Manifest | None, run: str
+    ) -> None:
+        self.store, self.scratch, self.disk = (
+            context.output,
+            context.scratch,
+            disk_for(context.output),
+        )
+        self.snapshot, self.old, self.run = snapshot, old, run
+        self.extended = old if snapshot.previous else None
+        self.revision = 1 + (old.revision if old else snapshot.orphaned)
         self.stem = tidy.new_stem(self.revision, run)
         self.written: list[str] = []
 
@@ -122,7 +142,7 @@ class _Attempt:
         """Deletes a current.EXT that is about to be out of date, and spares a stranger's."""
         if self.old and self.old.current not in (None, name):
             self.disk.delete([os.path.join(self.store, self.old.current or "")])
-        if name and not (self.old or self.base.orphaned):
+        if name and not (self.old or self.snapshot.orphaned):
             path = os.path.join(self.store, name)
             if self.disk.stat(path) and manifest.load(self.store, True).version is None:
                 raise StoreError(
@@ -130,24 +150,28 @@ class _Attempt:
                     "Move that file, or choose another output."
                 )
 
-    def prepare(self, config: NodeConfig, draft: Draft, read: Consumed, tally: Tally) -> Manifest:
+    def prepare(
+        self, config: NodeConfig, draft: Draft, read: Consumed, diagnostics: Diagnostics
+    ) -> Manifest:
         inputs = self._inputs(read) if config.incremental else {}
         for stored in self.extended.kept.values() if self.extended else ():
             checks.check_range(self.store, stored)
-        members = NextOutput(self.store, config, self.base, self.old, draft, self.put).members()
+        members = NextOutput(self.store, config, self.snapshot, self.old, draft, self.put).members()
         members["earlier"] = expiry.kept(members["earlier"], config.keep_outputs)
         if self.extended and not inputs:
             expired = members["earlier"] != self.extended.earlier
-            if not (expired or self.written or tally.reject_lines):
+            if not (expired or self.written or diagnostics.reject_lines):
                 return self.annotate(self.extended, Consumed())
             inputs = {"inputs": self.extended.inputs, "ledger": self.extended.ledger}
         rejects = self.extended.rejects if self.extended else []
-        if tally.reject_lines:
-            rejects = [*rejects, self.put(".rejects.ndjson", tally.reject_lines)]
-        members["configuration"] = members["configuration"] | {WATERMARK: self.base.watermark_to}
+        if diagnostics.reject_lines:
+            rejects = [*rejects, self.put(".rejects.ndjson", diagnostics.reject_lines)]
+        members["configuration"] = members["configuration"] | {
+            WATERMARK: self.snapshot.watermark_to
+        }
         return Manifest.model_construct(
-            options=dict(self.base.options),
-            listing=self.base.listing,
+            options=dict(self.snapshot.options),
+            listing=self.snapshot.listing,
             state=draft.state if inputs else {},
             kept=self._kept(draft.keep),
             rejects=rejects,
@@ -160,14 +184,14 @@ class _Attempt:
     def annotate(self, old: Manifest, read: Consumed) -> Manifest:
         """The same output, with what has been learnt about its inputs."""
         changes = self._inputs(read) if read.updates else {}
-        changes |= self._notes(old.artefact and old.extension) | {"listing": self.base.listing}
+        changes |= self._notes(old.artefact and old.extension) | {"listing": self.snapshot.listing}
         if all(getattr(old, name) == value for name, value in changes.items()):
             return old
         return old.model_copy(update=changes | self._revised())
 
     def _notes(self, extension: str | None) -> dict[str, Any]:
         """`extension` is the artefact's, where that is one file."""
-        owner = self.base.owner or (self.old.capture if self.old else None)
+        owner = self.snapshot.owner or (self.old.capture if self.old else None)
         return {"current": manifest.CURRENT + extension if extension else None, "capture": owner}
 
     def _revised(self) -> dict[str, Any]:
@@ -205,7 +229,7 @@ class _Attempt:
         """A swap that seems to fail may have worked and lost its reply, so this looks first."""
         path = os.path.join(self.store, manifest.LATEST)
         try:
-            if self.disk.swap(path, new.to_bytes(), self.base.token, self.scratch):
+            if self.disk.swap(path, new.to_bytes(), self.snapshot.token, self.scratch):
                 return
         except OSError:
             # It may yet take effect, so the data files stay.

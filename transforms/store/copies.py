@@ -11,7 +11,7 @@ from itertools import chain, pairwise, product
 from typing import Generic, TypeVar
 
 from transforms.capture.probes import HEAD_BYTES, Probe
-from transforms.core.fingerprints import FIRST_RUNG_BYTES, RUNG_DIGITS, Prefix
+from transforms.packets.fingerprints import FIRST_RUNG_BYTES, RUNG_DIGITS, Prefix
 
 Item = TypeVar("Item")
 

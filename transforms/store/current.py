@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from transforms.core.scratch import Scratch
+from transforms.io.scratch import Scratch
 from transforms.store import manifest
 from transforms.store.disks import disk_for
 from transforms.store.manifest import Manifest

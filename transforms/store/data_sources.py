@@ -8,8 +8,8 @@ from typing import Any
 from transforms.config.files import read_object
 from transforms.config.nodes import NodeConfig
 from transforms.config.options import did_you_mean, plain
-from transforms.core import files
-from transforms.core.errors import ConfigError
+from transforms.errors import ConfigError
+from transforms.io import files
 
 _EXAMPLE = '{"default": "stores/main", "archive": "gs://bucket/archive"}'
 

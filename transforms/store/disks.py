@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
-from transforms.core import files
-from transforms.core.errors import ConfigError
-from transforms.core.job import Segment
-from transforms.core.scratch import Scratch, Span
+from transforms.errors import ConfigError
+from transforms.io import files
+from transforms.io.scratch import Scratch, Span
+from transforms.io.segments import Segment, length
 from transforms.store.outcome import StoreError
 
 
@@ -18,7 +17,7 @@ class Disk(Protocol):
     """Every failure is an OSError."""
 
     def stage(self, segments: Sequence[Segment], scratch: Scratch) -> list[str]:
-        """Does the slow part of joining segments, out of sight. It may use up a disposable one."""
+        """Does the slow part of joining segments, out of sight."""
 
     def place(self, staged: list[str], path: str, run: str, durable: bool) -> None:
         """Makes a staged file appear whole at `path`. If `durable`, it survives a power cut."""
@@ -60,23 +59,17 @@ def disk_for(path: str) -> Disk:
     return BucketDisk()
 
 
-def length(segment: Segment) -> int:
-    return segment.length if isinstance(segment, Span) else len(segment)
+def consolidated(segments: list[Segment], scratch: Scratch) -> list[Segment]:
+    """A whole file that one task has made, joined now so that the commit has only to move it.
 
-
-def chunks(segments: Iterable[Segment]) -> Iterator[bytes]:
-    for segment in segments:
-        if isinstance(segment, Span):
-            yield from segment.chunks() if segment.length else ()
-        else:
-            yield segment
-
-
-def md5_of(segments: Iterable[Segment]) -> str:
-    digest = hashlib.md5(usedforsecurity=False)
-    for chunk in chunks(segments):
-        digest.update(chunk)
-    return digest.hexdigest()
+    The task's own spans are deleted. Cloud Storage joins objects itself, so there nothing is done.
+    """
+    if files.is_url(scratch.folder):
+        return segments
+    disk = disk_for(scratch.folder)
+    (path,) = disk.stage(segments, scratch)
+    disk.delete(segment.path for segment in segments if isinstance(segment, Span))
+    return [Span(path, 0, sum(map(length, segments)))]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from transforms.capture.probes import Probe
-from transforms.core.sources import Cursor
+from transforms.packets.sources import Cursor
 from transforms.store.ledger import Entry
 
 _MAY_HAVE_GROWN = 64

@@ -20,10 +20,10 @@ from transforms.capture.listing import numbered, parse_input, would_list
 from transforms.capture.probes import Probe, probe_all
 from transforms.capture.unreadable import changed, unreadable
 from transforms.config.outputs import hidden_beside
-from transforms.core import files
-from transforms.core.errors import SimhydrateError
-from transforms.core.scratch import Scratch, Span
-from transforms.core.sources import Source
+from transforms.errors import SimhydrateError
+from transforms.io import files
+from transforms.io.scratch import Scratch, Span
+from transforms.packets.sources import Source
 from transforms.store import runs
 from transforms.store.copies import are_namesakes, find_copies
 from transforms.store.disks import disk_for, explained
@@ -189,22 +189,24 @@ class History:
         probes = dict(zip(copies, found, strict=True))
         file_of = {probe: file for file, probe in probes.items()}
         twins = find_copies({probes[file]: copy.place for file, copy in copies.items()})
-        heirs = {file_of[copy]: file_of[original] for copy, original in twins.items()}
+        successors = {file_of[copy]: file_of[original] for copy, original in twins.items()}
         present = set(index.seen.values())
         departed = [copy for copy in index.copies if copy.file not in present]
-        originals = [copy for copy in made if copy.file not in heirs]
-        for old in (copy for copy in departed if copy.file not in heirs):
-            if old.file in heirs.values():
+        originals = [copy for copy in made if copy.file not in successors]
+        for old in (copy for copy in departed if copy.file not in successors):
+            if old.file in successors.values():
                 continue
             later = (new for new in originals if _replaces(new, old, probes))
-            if heir := next(later, None):
-                heirs[old.file] = heir.file
-                originals.remove(heir)
+            if successor := next(later, None):
+                successors[old.file] = successor.file
+                originals.remove(successor)
         for key, file in index.seen.items():
-            if file in heirs:
-                equal = probes[file].whole.whole == probes[heirs[file]].whole.whole
-                index.seen[key] = heirs[file] if equal else None
-        index.copies = [copies[file] for file in dict.fromkeys(heirs.get(f, f) for f in copies)]
+            if file in successors:
+                equal = probes[file].whole.whole == probes[successors[file]].whole.whole
+                index.seen[key] = successors[file] if equal else None
+        index.copies = [
+            copies[file] for file in dict.fromkeys(successors.get(f, f) for f in copies)
+        ]
 
 
 def _replaces(new: _Copy, old: _Copy, probes: dict[str, Probe]) -> bool:

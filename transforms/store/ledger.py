@@ -13,10 +13,10 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from transforms.core import files
-from transforms.core.errors import InputChangedError
-from transforms.core.fingerprints import Fingerprint, Opening, Prefix
-from transforms.core.sources import Cursor, Piece, Source
+from transforms.errors import InputChangedError
+from transforms.io import files
+from transforms.packets.fingerprints import Fingerprint, Opening, Prefix
+from transforms.packets.sources import ConsumedRange, Cursor, Source
 from transforms.store import checks
 from transforms.store.manifest import LATEST, DamagedError, Manifest
 from transforms.store.outcome import StoreError
@@ -160,7 +160,7 @@ class Update(NamedTuple):
 
 
 def changes(
-    entries: Mapping[int, Entry], updates: Sequence[Update], pieces: Sequence[Piece]
+    entries: Mapping[int, Entry], updates: Sequence[Update], pieces: Sequence[ConsumedRange]
 ) -> list[Entry]:
     """The entries that are new or different once `pieces`, in input order, are consumed."""
     numbers = {update.path: update.entry.number for update in updates}

@@ -14,12 +14,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import BinaryIO, TypeGuard
 
-from transforms.core import access, tapes
-from transforms.core.job import Segment
-from transforms.core.rejects import REJECTS
-from transforms.core.scratch import Scratch, Span
-from transforms.store.disks import length
-from transforms.store.manifest import DATA
+from transforms.diagnostics.rejects import REJECTS
+from transforms.io import access
+from transforms.io.scratch import Scratch, Span
+from transforms.io.segments import Segment, length
 
 _RUN_ATTRIBUTE = "user.simhydrate.run"
 _LOCK = ".lock"
@@ -32,19 +30,12 @@ class LocalDisk:
         segments = [segment for segment in segments if length(segment)]
         if len(segments) == 1 and (linked := _link(segments[0], scratch)):
             return [linked]
-        if scratch.disposable and (begun := tapes.complete(segments)):
-            path, segments = begun
-            stream: BinaryIO = open(path, "r+b")  # noqa: SIM115 (copy_file_range refuses "ab")
-            stream.seek(0, os.SEEK_END)
-        else:
-            path, stream = scratch.create()
-            access.restrict(path, {s.path for s in segments if _holds_rejects(s)})
+        path, stream = scratch.create()
+        access.restrict(path, {s.path for s in segments if _holds_rejects(s)})
         with stream:
             for segment in segments:
                 if isinstance(segment, Span):
                     _append(segment, stream)
-                    if scratch.disposable and _is_own_part(segment, scratch):
-                        os.unlink(segment.path)  # Its pages, still warm, then take the next part.
                 else:
                     stream.write(segment)
         return [path]
@@ -143,15 +134,9 @@ def _holds_rejects(segment: Segment) -> TypeGuard[Span]:
 
 
 def _is_whole(span: Span, scratch: Scratch) -> bool:
-    """Whether it is all of a scratch file, of this run or of the shards' sink beside it."""
-    parent, run = os.path.split(os.path.dirname(span.path))
-    if parent != os.path.dirname(scratch.folder) or run == DATA:
-        return False
-    return not span.offset and os.path.getsize(span.path) == span.length
-
-
-def _is_own_part(span: Span, scratch: Scratch) -> bool:
-    return os.path.dirname(span.path) == scratch.folder and _is_whole(span, scratch)
+    """Whether it is all of one of this run's scratch files."""
+    is_own = os.path.dirname(span.path) == scratch.folder
+    return is_own and not span.offset and os.path.getsize(span.path) == span.length
 
 
 def _link(segment: Segment, scratch: Scratch) -> str | None:

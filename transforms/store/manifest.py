@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 from pydantic.alias_generators import to_camel
 
-from transforms.core.scratch import Span
+from transforms.io.scratch import Span
 from transforms.store.disks import disk_for
 from transforms.store.outcome import StoreError
 

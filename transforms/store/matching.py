@@ -15,8 +15,8 @@ from functools import cached_property
 
 from transforms.capture.container import ReadSettings
 from transforms.capture.probes import HEAD_BYTES, Probe, probe_all
-from transforms.core.fingerprints import Prefix
-from transforms.core.sources import Cursor, Source
+from transforms.packets.fingerprints import Prefix
+from transforms.packets.sources import Cursor, Source
 from transforms.store.copies import LadderIndex, are_namesakes, find_copies
 from transforms.store.format_1 import OldEntries
 from transforms.store.ledger import Entry, Places, Update, name_of

@@ -9,11 +9,12 @@ from contextlib import suppress
 from typing import Any
 
 from transforms.config.outputs import hidden_beside
-from transforms.core import files
-from transforms.core.job import Draft, Job, Segment
-from transforms.core.rejects import REJECTS
-from transforms.core.tally import Tally
+from transforms.diagnostics.rejects import REJECTS
+from transforms.diagnostics.totals import Diagnostics
+from transforms.io import files
+from transforms.io.segments import Segment
 from transforms.store import runs
+from transforms.store.context import Draft, OutputContext
 from transforms.store.disks import Disk, disk_for
 from transforms.store.outcome import Outcome
 
@@ -32,52 +33,56 @@ def scratch_prefix(output: str) -> str:
     return hidden_beside(output if files.is_url(output) else os.path.realpath(output), "tmp-")
 
 
-def publish(job: Job, draft: Draft, tally: Tally) -> Outcome:
-    disk, run = disk_for(job.output), runs.mark(job.scratch.folder)
-    stem, ending = os.path.splitext(job.output)
+def publish(context: OutputContext, draft: Draft, diagnostics: Diagnostics) -> Outcome:
+    disk, run = disk_for(context.output), runs.mark(context.scratch.folder)
+    stem, ending = os.path.splitext(context.output)
     wanted: dict[str, Sequence[Segment]] = {stem + k + ending: v for k, v in draft.files.items()}
     paths = tuple(wanted)
-    rejects = rejects_path(job.output) if tally.reject_lines else None
+    rejects = rejects_path(context.output) if diagnostics.reject_lines else None
     if rejects:
-        wanted = {rejects: tally.reject_lines, **wanted}
-    earlier, siblings = _listed(disk, job.output), [p for p in paths if p != job.output]
-    staged = {path: disk.stage(segments, job.scratch) for path, segments in wanted.items()}
+        wanted = {rejects: diagnostics.reject_lines, **wanted}
+    earlier, siblings = _listed(disk, context.output), [p for p in paths if p != context.output]
+    staged = {path: disk.stage(segments, context.scratch) for path, segments in wanted.items()}
     if siblings:  # Claimed first, so that a later run removes them if this one dies among them.
-        _list(disk, job, earlier | dict.fromkeys(siblings))
+        _list(disk, context, earlier | dict.fromkeys(siblings))
     for path, parts in staged.items():
         disk.place(parts, path, run, durable=False)
-    disk.delete({job.output, rejects_path(job.output), *earlier} - wanted.keys())
+    disk.delete({context.output, rejects_path(context.output), *earlier} - wanted.keys())
     listing = {path: disk.stat(path) for path in siblings}
     # Where a file cannot be marked with its run, a runner that retries needs that written down.
-    noted = siblings or not (job.scratch.disposable or disk.placed_by(job.output) == run)
-    _list(disk, job, listing, run if noted else None)
+    noted = siblings or disk.placed_by(context.output) != run
+    _list(disk, context, listing, run if noted else None)
     with suppress(OSError):
-        runs.clear_dead(job.scratch.folder, os.path.basename(scratch_prefix(job.output)))
-    return Outcome(job.output, paths, rejects, tally)
+        runs.clear_dead(context.scratch.folder, os.path.basename(scratch_prefix(context.output)))
+    return Outcome(context.output, paths, rejects, diagnostics)
 
 
-def published(job: Job, tally: Tally) -> Outcome | None:
+def published(context: OutputContext, diagnostics: Diagnostics) -> Outcome | None:
     """The outcome of this run, if an earlier attempt has published all of it."""
-    disk, run = disk_for(job.output), runs.mark(job.scratch.folder)
-    listing = _read_list(disk, job.output)
-    if listing.pop(_RUN, None) != run and (listing or disk.placed_by(job.output) != run):
+    disk, run = disk_for(context.output), runs.mark(context.scratch.folder)
+    listing = _read_list(disk, context.output)
+    if listing.pop(_RUN, None) != run and (listing or disk.placed_by(context.output) != run):
         return None
-    rejects = rejects_path(job.output)
-    if not tally.reject_lines and disk.placed_by(rejects) != run:
+    rejects = rejects_path(context.output)
+    if not diagnostics.reject_lines and disk.placed_by(rejects) != run:
         disk.delete([rejects])
-    paths = tuple(os.path.join(os.path.dirname(job.output), name) for name in listing)
+    paths = tuple(os.path.join(os.path.dirname(context.output), name) for name in listing)
     kept = rejects if disk.stat(rejects) else None
-    return Outcome(job.output, paths or (job.output,), kept, tally)
+    return Outcome(context.output, paths or (context.output,), kept, diagnostics)
 
 
-def _list(disk: Disk, job: Job, listing: Mapping[str, Stat], run: str | None = None) -> None:
+def _list(
+    disk: Disk, context: OutputContext, listing: Mapping[str, Stat], run: str | None = None
+) -> None:
     """Notes which files are this output's, so that no later run has to guess from their names."""
-    path = hidden_beside(job.output, "files")
+    path = hidden_beside(context.output, "files")
     record: dict[str, Any] = {os.path.basename(file): stat for file, stat in listing.items()}
     if run:
         record[_RUN] = run
     if record:
-        disk.place(disk.stage([json.dumps(record).encode()], job.scratch), path, "", durable=False)
+        disk.place(
+            disk.stage([json.dumps(record).encode()], context.scratch), path, "", durable=False
+        )
     else:
         disk.delete([path])
 

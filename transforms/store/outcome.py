@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from transforms.core.errors import SimhydrateError
-
-if TYPE_CHECKING:
-    from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import SimhydrateError
 
 
 class StoreError(SimhydrateError):
@@ -26,12 +24,6 @@ def lost_race(store: str) -> RaceError:
     )
 
 
-def _empty_tally() -> Tally:
-    from transforms.core.tally import Tally
-
-    return Tally()
-
-
 @dataclass(frozen=True)
 class Outcome:
     output: str
@@ -39,8 +31,12 @@ class Outcome:
     """The files that hold the artefact. For a journal, only this run's part."""
     rejects: str | None = None
     """The file that holds this run's rejects, if it had any."""
-    tally: Tally = field(default_factory=_empty_tally)
+    tally: Diagnostics = field(default_factory=Diagnostics)
     unchanged: bool = False
     """The store kept the artefact that it had."""
     error: SimhydrateError | None = None
     """Why nothing was published."""
+    capture: str = ""
+    """In a backfill, the capture's name."""
+    nouns: Mapping[str, str] = field(default_factory=lambda: {"rows": "rows"})
+    """The counts that say what was written, and what a summary calls each."""

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from transforms.config.options import Options
-from transforms.core.errors import ConfigError
-from transforms.core.job import Draft, Segment
+from transforms.config.nodes import NodeConfig
+from transforms.errors import ConfigError
+from transforms.io.segments import Segment, chunks, length, md5_of
 from transforms.store import checks, expiry, tidy
-from transforms.store.disks import chunks, length, md5_of
+from transforms.store.context import Draft
 from transforms.store.manifest import (
     FORMAT_VERSION,
     DamagedError,
@@ -37,8 +37,8 @@ _ROWS_ADDED = "csvRowsAdded"
 @dataclass(frozen=True)
 class NextOutput:
     store: str
-    config: Options
-    base: Opened
+    config: NodeConfig
+    snapshot: Opened
     old: Manifest | None
     draft: Draft
     put: Callable[[str, Sequence[Segment]], str]
@@ -46,17 +46,17 @@ class NextOutput:
 
     @property
     def extended(self) -> Manifest | None:
-        return self.old if self.base.prior else None
+        return self.old if self.snapshot.previous else None
 
     @property
     def kind(self) -> Kind:
         if self.extended:
             return self.extended.kind
-        if not getattr(self.config, "incremental", False):
+        if not self.config.incremental:
             return "full"
         if self.draft.delta:
             return "delta"
-        return "journal" if getattr(self.config, "journal", False) else "cumulative"
+        return "journal" if self.config.is_journal else "cumulative"
 
     def members(self) -> Members:
         make = {"journal": self._part, "delta": self._window}.get(self.kind, self._replacement)
@@ -74,7 +74,9 @@ class NextOutput:
         return self._new(md5s)
 
     def _md5(self, segments: list[Segment], prefix: Any) -> str:
-        if not (prefix and self.base.prior and segments[:1] == [self.base.prior.artefact]):
+        if not (
+            prefix and self.snapshot.previous and segments[:1] == [self.snapshot.previous.artefact]
+        ):
             return md5_of(segments)
         digest = prefix.copy()
         for chunk in chunks(segments[1:]):
@@ -82,7 +84,7 @@ class NextOutput:
         return digest.hexdigest()
 
     def _is_duplicate(self, old: Manifest, md5s: dict[str, str]) -> bool:
-        if self.kind == "full" and not getattr(self.config, "enable_upload_deduplication", False):
+        if self.kind == "full" and not self.config.enable_upload_deduplication:
             return False
         stored, extension = old.whole_files(), self.draft.extension
         if [file.md5 for file in stored] != list(md5s.values()):
@@ -125,10 +127,14 @@ class NextOutput:
         old = self.old
         members = {"configuration": self.draft.configuration, "output_version": FORMAT_VERSION}
         if old is None:
-            orphans = tidy.data_files(self.store, self.base.orphaned) if self.base.orphaned else []
+            orphans = (
+                tidy.data_files(self.store, self.snapshot.orphaned)
+                if self.snapshot.orphaned
+                else []
+            )
             earlier = [Earlier(id=0, files=orphans, keep="always")] if orphans else []
             return members | {"id": 1, "earlier": earlier}
-        replaced = expiry.replaced(old, superseded=bool(self.extended) or self.base.live)
+        replaced = expiry.replaced(old, superseded=bool(self.extended) or self.snapshot.live)
         return members | {"id": old.id + 1, "earlier": [*old.earlier, replaced]}
 
     def _window(self) -> Members:
@@ -136,7 +142,7 @@ class NextOutput:
         if old and (self.draft.unchanged or (audio and audio == old.configuration.get(_AUDIO_MD5))):
             return self._same(old) | {"configuration": old.configuration, "windows": old.windows}
         members = self._new({"": md5_of(self.draft.files[""])})
-        start, stop = self.base.watermark_from, self.base.watermark_to
+        start, stop = self.snapshot.watermark_from, self.snapshot.watermark_to
         facts = {name: members[name] for name in ("id", "artefact", "size_bytes", "md5")}
         window = Window(**facts, watermark_from=start, watermark_to=stop)
         bounds = {"watermarkFrom": start, "watermarkTo": stop}

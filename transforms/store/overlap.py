@@ -11,8 +11,8 @@ from transforms.capture.listing import identity_of, numbered, parse_input, would
 from transforms.capture.probes import Probe
 from transforms.config.nodes import NodeConfig
 from transforms.config.outputs import ENDINGS, ending, is_store
-from transforms.core.errors import ConfigError
-from transforms.core.sources import Source
+from transforms.errors import ConfigError
+from transforms.packets.sources import Source
 from transforms.store.manifest import CURRENT, DATA, LATEST
 
 _CAPTURE_ENDINGS = (".avro", ".bin", ".json", ".jsonl", ".ndjson")
@@ -29,9 +29,9 @@ def own_files(output: str, config: NodeConfig | None) -> re.Pattern[str]:
     folder, name = os.path.split(output)
     stem, end = os.path.splitext(os.path.join(identity_of(folder or "."), name))
     several = r"-[0-9]{5}-of-[0-9]{5}"
-    if getattr(config, "split_by_pdu_type", False):
+    if config and config.is_split:
         several += r"|\.\w+"
-    elif not getattr(config, "num_shards", None):
+    elif not (config and config.is_sharded):
         return re.compile(re.escape(identity_of(output)))
     siblings = f"{re.escape(stem)}({several}){re.escape(end)}"
     return re.compile(f"{re.escape(identity_of(output))}|{siblings}")
@@ -67,7 +67,7 @@ class OwnFiles:
             if meant and self._output_of(identity_of(path)):
                 raise is_also_input(path)
         for output, config in self._outputs.items():
-            is_capture = getattr(config, "target", "") == "DataPacket" and not is_store(output)
+            is_capture = config and config.writes_a_capture and not is_store(output)
             if is_capture and would_list(inputs, output):
                 raise ConfigError(
                     f"{output} would lie among the inputs, and every later run would read its "

@@ -11,8 +11,8 @@ from itertools import islice
 
 from transforms.capture.container import ReadSettings
 from transforms.capture.probes import Probe, probe_all
-from transforms.core.files import is_url
-from transforms.core.sources import Source
+from transforms.io.files import is_url
+from transforms.packets.sources import Source
 from transforms.store import ledger
 from transforms.store.manifest import DamagedError, Manifest, Owner
 from transforms.store.matching import find_missing

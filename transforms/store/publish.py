@@ -7,39 +7,33 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from transforms.config.nodes import NodeConfig
-from transforms.config.options import Options
 from transforms.config.outputs import ENDINGS, is_store, looks_like_a_file
-from transforms.core import files, progress
-from transforms.core.errors import ConfigError
-from transforms.core.job import Draft, Job
-from transforms.core.packets import BatchHead
-from transforms.core.scratch import Scratch, Span
-from transforms.core.sources import Piece
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import ConfigError
+from transforms.io import files
+from transforms.io.scratch import Scratch, Span
 from transforms.store import manifest, one_file, runs, tidy
 from transforms.store.commit import Consumed, commit, committed
 from transforms.store.contents import is_node_store
+from transforms.store.context import Draft, OutputContext
 from transforms.store.disks import disk_for, explained
 from transforms.store.outcome import Outcome, RaceError, StoreError, lost_race
-
-_STORE_ONLY = {
-    "journal": "journal",
-    "incremental_hydration": "incrementalHydration",
-    "keep_outputs": "keepOutputs",
-}
 
 
 def scratch_for(output: str, run: str) -> Scratch:
     """Where a run keeps its temporary files. Name the run with `runs.new_run`."""
-    disposable = not progress.listener.retries
     if is_store(output):
-        return Scratch(os.path.join(output, runs.FOLDER, run), disposable)
-    return Scratch(one_file.scratch_prefix(output) + run, disposable)
+        return Scratch(os.path.join(output, runs.FOLDER, run))
+    return Scratch(one_file.scratch_prefix(output) + run)
 
 
-def recorded(head: BatchHead, config: NodeConfig) -> tuple[Piece, ...]:
-    """The pieces that the commit must know of. There may be one for each of a million files."""
-    return tuple(p for p in head.pieces if config.incremental or p.pending or p.audience is None)
+def abandon(outputs: Iterable[str]) -> None:
+    """Removes this process's temporary files for some outputs, which no commit is going to."""
+    for output in outputs:
+        parent, prefix = os.path.split(scratch_for(output, runs.this_process()).folder)
+        with suppress(OSError, ConfigError):
+            for name in disk_for(parent).names(parent, prefix):
+                files.remove_folder(os.path.join(parent, name))
 
 
 def check_name(output: str, endings: Iterable[str] = ENDINGS) -> None:
@@ -60,17 +54,11 @@ def check_name(output: str, endings: Iterable[str] = ENDINGS) -> None:
     )
 
 
-def check_writable(output: str, config: Options) -> None:
-    """Refuses, before any work, an output that cannot take this node. It writes nothing."""
+def check_writable(output: str) -> None:
+    """Refuses, before any work, an output that cannot be written. It writes nothing."""
     if not output.strip():
         raise ConfigError("The output is empty. Name a file, or a folder for a node store.")
     disk_for(output)
-    for field, key in _STORE_ONLY.items():
-        if getattr(config, field, None) and not is_store(output):
-            folder = os.path.splitext(output)[0]
-            raise ConfigError(
-                f"{key} needs a node store, and {output} is one file. Use --output {folder}."
-            )
     if not files.is_url(output):
         _check_local(output)
 
@@ -111,29 +99,42 @@ def write_rejects(output: str, spans: Sequence[Span]) -> str | None:
     return path
 
 
-def publish(job: Job, config: NodeConfig, draft: Draft, read: Consumed, tally: Tally) -> Outcome:
+def publish(
+    context: OutputContext,
+    config: NodeConfig,
+    draft: Draft,
+    read: Consumed,
+    diagnostics: Diagnostics,
+) -> Outcome:
     """Publishes `draft`, which was made from what was `read`.
 
     It raises a StoreError if it cannot, and a RaceError if another run was first.
     """
-    with explained("write", job.output):
-        if not is_store(job.output):
-            return one_file.publish(job, draft, tally)
+    with explained("write", context.output):
+        if not is_store(context.output):
+            return one_file.publish(context, draft, diagnostics)
         try:
-            return commit(job, config, draft, read, tally)
+            return commit(context, config, draft, read, diagnostics)
         except (FileNotFoundError, manifest.DamagedError) as error:
-            raise overtaken(job) or error from None
+            raise overtaken(context) or error from None
 
 
-def published(job: Job, tally: Tally) -> Outcome | None:
+def published(context: OutputContext, diagnostics: Diagnostics) -> Outcome | None:
     """The outcome of a job that has published already, and whose temporary files may be gone."""
-    with explained("write", job.output):
-        return committed(job, tally) if is_store(job.output) else one_file.published(job, tally)
+    with explained("write", context.output):
+        return (
+            committed(context, diagnostics)
+            if is_store(context.output)
+            else one_file.published(context, diagnostics)
+        )
 
 
-def overtaken(job: Job) -> RaceError | None:
+def overtaken(context: OutputContext) -> RaceError | None:
     """The true cause of a job's failure, if another run has replaced the files that it read."""
     with suppress(OSError, StoreError):
-        if job.base and manifest.load(job.output, True).version != job.base.token:
-            return lost_race(job.output)
+        if (
+            context.snapshot
+            and manifest.load(context.output, True).version != context.snapshot.token
+        ):
+            return lost_race(context.output)
     return None

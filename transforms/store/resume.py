@@ -10,10 +10,10 @@ from typing import Any
 
 from transforms.capture.container import ReadSettings
 from transforms.config.nodes import NodeConfig
-from transforms.core.job import Base, Prior
-from transforms.core.sources import Cursor, Source
-from transforms.core.words import counted
+from transforms.diagnostics.words import counted
+from transforms.packets.sources import Cursor, Source
 from transforms.store import checks, ledger, manifest, shaping, tidy
+from transforms.store.context import PreviousOutput, StoreSnapshot
 from transforms.store.disks import explained
 from transforms.store.ledger import Update
 from transforms.store.manifest import DamagedError, Found, Manifest, Owner
@@ -28,7 +28,7 @@ _ORPHANED = (
 
 
 @dataclass(frozen=True)
-class Opened(Base):
+class Opened(StoreSnapshot):
     """A Base, with what only the commit needs."""
 
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -44,11 +44,11 @@ class Opened(Base):
 
 @dataclass(frozen=True)
 class Resumed:
-    base: Opened
+    snapshot: Opened
     starts: dict[str, Cursor]
     """By path, in the order of reading, where to start. Files with nothing new are left out."""
     updates: Sequence[Update] = ()
-    """For the ledger. There may be one for every file, so they do not travel with `base`."""
+    """For the ledger. There may be one for every file, so they do not travel with `snapshot`."""
     recognised: int = 0
     warnings: Counter[str] = field(default_factory=Counter)
 
@@ -65,16 +65,16 @@ def resume(
 
     `settings` is None where the input has been read already. `folder` is for a backfill.
     """
-    base = Opened(options=shaping.shaping_options(config, settings), live=live)
+    snapshot = Opened(options=shaping.shaping_options(config, settings), live=live)
     with explained("open", output):
         while True:
             found = manifest.load(output, config.reprocess)
             try:
-                own = replace(base, token=found.version)
+                own = replace(snapshot, token=found.version)
                 if folder and found.manifest:
-                    folder.check(output, found.manifest, _names_parents(config), config.reprocess)
+                    folder.check(output, found.manifest, config.names_parents, config.reprocess)
                 resumed = _resume(output, config, settings or ReadSettings(), sources, found, own)
-                if resumed.base.orphaned:
+                if resumed.snapshot.orphaned:
                     resumed.warnings[_ORPHANED.format(output)] += 1
                 return _owned(output, resumed, found.manifest, folder) if folder else resumed
             except DamagedError:
@@ -84,9 +84,9 @@ def resume(
 
 
 def _owned(store: str, resumed: Resumed, old: Manifest | None, folder: CaptureFolder) -> Resumed:
-    if resumed.base.current and old and folder.has_recorded(store, old):
+    if resumed.snapshot.current and old and folder.has_recorded(store, old):
         return resumed
-    return replace(resumed, base=replace(resumed.base, owner=folder.owner(store)))
+    return replace(resumed, snapshot=replace(resumed.snapshot, owner=folder.owner(store)))
 
 
 def _resume(
@@ -95,25 +95,25 @@ def _resume(
     settings: ReadSettings,
     sources: Sequence[Source],
     found: Found,
-    base: Opened,
+    snapshot: Opened,
 ) -> Resumed:
     old = found.manifest
     if config.reprocess:
         if old and old.kind != "full" and not config.discard_missing:
             _check_nothing_is_lost(store, old, sources, settings)
-        base, old = replace(base, orphaned=0 if old else tidy.last_revision(store)), None
+        snapshot, old = replace(snapshot, orphaned=0 if old else tidy.last_revision(store)), None
     elif old is None and tidy.last_revision(store) > 1:
         raise DamagedError(os.path.join(store, manifest.LATEST), "is missing")
     if old is not None and old.kind != "full":
-        _check_options(store, old, dict(base.options), config.incremental)
-        return _extend(store, old, _with_prior(store, old, base), sources, settings)
+        _check_options(store, old, dict(snapshot.options), config.incremental)
+        return _extend(store, old, _with_prior(store, old, snapshot), sources, settings)
     if config.incremental:
-        return _extend(store, None, base, sources, settings)
-    listings = shaping.listing_digests(sources, _names_parents(config))
-    same = old is not None and old.listing in listings and old.options == base.options
+        return _extend(store, None, snapshot, sources, settings)
+    listings = shaping.listing_digests(sources, config.names_parents)
+    same = old is not None and old.listing in listings and old.options == snapshot.options
     current = same and _is_there(store, old)
-    base = replace(base, watermark_to=len(sources), listing=listings[0], current=current)
-    return Resumed(base, dict.fromkeys((source.path for source in sources), Cursor()))
+    snapshot = replace(snapshot, watermark_to=len(sources), listing=listings[0], current=current)
+    return Resumed(snapshot, dict.fromkeys((source.path for source in sources), Cursor()))
 
 
 def _check_nothing_is_lost(
@@ -148,32 +148,30 @@ def _check_options(store: str, old: Manifest, options: dict[str, Any], increment
         )
 
 
-def _with_prior(store: str, old: Manifest, base: Opened) -> Opened:
+def _with_prior(store: str, old: Manifest, snapshot: Opened) -> Opened:
     whole = old.whole_files() if old.kind == "cumulative" else []
     checks.check_sizes(store, [*whole, *old.kept.values()])
     if old.parts:
         checks.size_of(store, old.parts[-1])
     kept = {name: stored.span(store) for name, stored in old.kept.items()}
     artefact = whole[0].span(store) if whole else None
-    prior = Prior(artefact, old.configuration, old.state, kept)
-    return replace(base, prior=prior, watermark_from=old.watermark)
+    previous = PreviousOutput(artefact, old.configuration, old.state, kept)
+    return replace(snapshot, previous=previous, watermark_from=old.watermark)
 
 
 def _extend(
     store: str,
     old: Manifest | None,
-    base: Opened,
+    snapshot: Opened,
     sources: Sequence[Source],
     settings: ReadSettings,
 ) -> Resumed:
     unread = find_unread(store, ledger.load(store, old), sources, settings)
     current = old is not None and not unread.starts
-    base = replace(base, watermark_to=base.watermark_from + unread.arrivals, current=current)
-    return Resumed(base, unread.starts, unread.updates, unread.recognised, unread.warnings)
-
-
-def _names_parents(config: NodeConfig) -> bool:
-    return hasattr(config, "extraction_target") or getattr(config, "entity_key", "") == "parent"
+    snapshot = replace(
+        snapshot, watermark_to=snapshot.watermark_from + unread.arrivals, current=current
+    )
+    return Resumed(snapshot, unread.starts, unread.updates, unread.recognised, unread.warnings)
 
 
 def _is_there(store: str, old: Manifest | None) -> bool:

@@ -11,7 +11,7 @@ import time
 import uuid
 from functools import cache
 
-from transforms.core import files
+from transforms.io import files
 from transforms.store.disks import disk_for
 
 FOLDER = ".tmp"
@@ -24,7 +24,12 @@ _NAME = re.compile(r"(?P<machine>[0-9a-f]{12})-(?P<pid>[0-9]{1,9})-[0-9a-f]{12}"
 
 def new_run() -> str:
     """A unique name that says which process began the run."""
-    return f"{_machine()}-{os.getpid()}-{uuid.uuid4().hex[:12]}"
+    return this_process() + uuid.uuid4().hex[:12]
+
+
+def this_process() -> str:
+    """The start of the name of every run that this process begins."""
+    return f"{_machine()}-{os.getpid()}-"
 
 
 def mark(scratch_folder: str) -> str:

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from transforms.capture.container import ReadSettings
-from transforms.config.options import Options, plain
-from transforms.core.sources import Source
+from transforms.config.nodes import NodeConfig
+from transforms.config.options import Options
+from transforms.packets.sources import Source
 from transforms.store.ledger import name_of
 
 _HARMLESS = {
@@ -24,15 +25,14 @@ _HARMLESS = {
 _UNORDERED = ("includePduTypes", "excludePduTypes", "csvInclude", "disPorts", "fieldMap")
 
 
-def shaping_options(config: Options, settings: ReadSettings | None) -> dict[str, Any]:
+def shaping_options(config: NodeConfig, settings: ReadSettings | None) -> dict[str, Any]:
     """Defaults are left out, so an option that a later version adds does not upset old stores."""
-    options = {"nodeType": getattr(config, "node_type", "")} | _set(config, _HARMLESS)
+    options = {"nodeType": config.node_type} | _set(config, _HARMLESS)
     if settings is not None:
         options |= _set(settings.options, {"descriptor_set"})
         if (descriptors := settings.schema.descriptor_set) is not None:
             options["descriptorSet"] = f"sha256:{hashlib.sha256(descriptors).hexdigest()}"
-    if target := getattr(config, "target", None):
-        options["targetProtoType"] = plain(target)
+    options |= config.canonical_keys()
     for key in options.keys() & _UNORDERED:
         options[key] = sorted({str(item) for item in options[key]})
     return options

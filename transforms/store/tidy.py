@@ -12,7 +12,7 @@ import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 
-from transforms.core.scratch import Scratch
+from transforms.io.scratch import Scratch
 from transforms.store import runs
 from transforms.store.disks import disk_for
 from transforms.store.manifest import DATA, Manifest

@@ -13,14 +13,14 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from transforms.columns import binary
+from transforms.columns.rows import Rows
 from transforms.config.nodes import TableConfig
-from transforms.core import binary
-from transforms.core.job import Segment
-from transforms.core.rows import Rows, Target
-from transforms.core.scratch import Scratch, Span
-from transforms.core.tapes import Turn
 from transforms.formats import avro_rows, csv_text, flatten, json_text, typed
 from transforms.formats.csv_sparse import SparseLines
+from transforms.io.scratch import Scratch, Span
+from transforms.io.segments import Segment
+from transforms.targets.base import Target
 
 _BLOCK_BYTES = 512 << 10
 _AVRO_ROWS_AT_ONCE = 16_384
@@ -44,12 +44,8 @@ class Encoding(ABC):
         """What `encode` takes for these records."""
         return (target.typed_rows if self.is_typed else target.rows)(records, first)
 
-    def lead(self, layout: Any) -> int | None:
-        """How many bytes go before the first part. None unless parts are joined as they are."""
-        return 0
-
     @abstractmethod
-    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
+    def encode(self, rows: Rows, layout: Any) -> Span:
         """One or more rows to a part."""
 
     @abstractmethod
@@ -61,9 +57,9 @@ class Ndjson(Encoding):
     extension = ".ndjson"
     line_end = "\n"
 
-    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
+    def encode(self, rows: Rows, layout: Any) -> Span:
         lines = [json_text.lines(shape.table) for shape in rows.shapes]
-        return _write_interleaved(lines, rows, self.line_end, turn)
+        return _write_interleaved(lines, rows, self.line_end, self.scratch)
 
     def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
         return list(arrays[self.target.key])
@@ -76,9 +72,6 @@ class WrappedJson(Ndjson):
     def _opening(self) -> bytes:
         members = [f"{json.dumps(k)}:{json.dumps(v)}," for k, v in self.target.preamble().items()]
         return ("{" + "".join(members)).encode()
-
-    def lead(self, layout: Any) -> int:
-        return len(self._opening()) + len(f"{json.dumps(self.target.key)}:[\n")
 
     def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
         segments: list[Segment] = [self._opening()]
@@ -101,12 +94,9 @@ class Csv(Encoding):
         return ((leaf.name, leaf.first_row()) for leaf in self._leaves(table))
 
     def _leaves(self, table: pa.Table) -> list[flatten.Leaf]:
-        return flatten.leaves(table, getattr(self.config, "csv_include", ()))
+        return flatten.leaves(table, self.config.csv_columns)
 
-    def lead(self, layout: Any) -> int:
-        return len(csv_text.header_line(layout, self.config.csv_raw_text))
-
-    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
+    def encode(self, rows: Rows, layout: Any) -> Span:
         shapes = [(self._leaves(shape.table), shape.positions) for shape in rows.shapes]
         if lost := {leaf.name for leaves, _ in shapes for leaf in leaves} - set(layout):
             raise AssertionError(f"the survey missed the columns {sorted(lost)}")
@@ -114,15 +104,13 @@ class Csv(Encoding):
         too_many = spread > _MAX_SPREAD_CELLS or len(rows) * len(layout) > _MAX_EMPTY_CELLS
         if too_many and len(layout) > 1:
             lines = SparseLines(shapes, len(rows), layout, self.config.csv_raw_text)
-            return turn.write(lines.size, lambda stream: stream.writelines(lines))
+            return self.scratch.write(lines)
         sink = io.BytesIO()
         for leaves, positions in shapes:
             columns = flatten.columns(leaves, len(positions))
             csv_text.write(sink, columns, len(positions), layout, self.config.csv_raw_text)
         text = sink.getvalue()
-        if len(rows.shapes) == 1:
-            return turn.write_bytes(text)
-        return turn.write(len(text), lambda stream: stream.writelines(_spliced(text, rows)))
+        return self.scratch.write([text] if len(rows.shapes) == 1 else _spliced(text, rows))
 
     def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
         return [csv_text.header_line(layout, self.config.csv_raw_text), *arrays[self.target.key]]
@@ -136,8 +124,8 @@ class Delimited(Encoding):
     def rows(self, target: Target, records: pa.Table, first: int) -> Rows:
         return Rows.of(pa.table({"message": target.payloads(records)}))
 
-    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
-        return turn.write_bytes(binary.joined(binary.delimited(rows.shapes[0].table[0])).data)
+    def encode(self, rows: Rows, layout: Any) -> Span:
+        return self.scratch.write([binary.joined(binary.delimited(rows.shapes[0].table[0]))])
 
     def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
         return list(arrays[self.target.key])
@@ -149,10 +137,7 @@ class Avro(Encoding):
     extension = ".avro"
     is_typed = True
 
-    def lead(self, layout: Any) -> None:
-        return None
-
-    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
+    def encode(self, rows: Rows, layout: Any) -> Span:
         encoded = [avro_rows.encode(some, layout) for some in rows.portions(_AVRO_ROWS_AT_ONCE)]
         return self.scratch.write_tables([pa.table({"row": pa.chunked_array(encoded)})], "lz4")[0]
 
@@ -170,10 +155,7 @@ class Parquet(Encoding):
     extension = ".parquet"
     is_typed = True
 
-    def lead(self, layout: Any) -> None:
-        return None
-
-    def encode(self, rows: Rows, layout: Any, turn: Turn) -> Span:
+    def encode(self, rows: Rows, layout: Any) -> Span:
         return self.scratch.write_tables([typed.compact(typed.merge(rows, layout))], "lz4")[0]
 
     def join(self, arrays: dict[str, list[Span]], layout: Any) -> list[Segment]:
@@ -191,17 +173,15 @@ def encoding_for(config: TableConfig, target: Target, scratch: Scratch) -> Encod
     return kind(config, target, scratch)
 
 
-def _write_interleaved(lines: list[pl.Series], rows: Rows, line_end: str, turn: Turn) -> Span:
+def _write_interleaved(lines: list[pl.Series], rows: Rows, line_end: str, scratch: Scratch) -> Span:
     """Writes each shape's lines at their rows' positions."""
     merged = pl.concat([series.alias("line") for series in lines], rechunk=False)
     if len(lines) > 1:
         merged = merged.gather(rows.order())
-    size = int(merged.str.len_bytes().cast(pl.Int64).sum()) + len(line_end) * len(merged)
-    return turn.write(
-        size,
+    return scratch.write_with(
         lambda stream: merged.to_frame().write_csv(
             stream, include_header=False, quote_style="never", line_terminator=line_end
-        ),
+        )
     )
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from transforms.core.rows import Rows
+from transforms.columns.rows import Rows
 from transforms.formats.flatten import check_width
 from transforms.tables.encodings import Csv
 

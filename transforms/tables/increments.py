@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from transforms.config.nodes import TableConfig
-from transforms.core.job import Draft, Job, Prior, Segment
-from transforms.core.scratch import Span
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
 from transforms.formats import csv_text
-
-GAZE_FAILURES = "gazeDecodeFailures"
+from transforms.io.scratch import Span
+from transforms.io.segments import Segment
+from transforms.store.context import Draft, OutputContext, PreviousOutput
 
 
 @dataclass(frozen=True)
@@ -21,36 +21,36 @@ class Earlier:
     records: int = 0
     rows: int = 0
     header: tuple[str, ...] = ()
-    gaze_failures: int = 0
 
 
-def earlier(prior: Prior | None) -> Earlier:
-    if prior is None:
+def earlier(previous: PreviousOutput | None) -> Earlier:
+    if previous is None:
         return Earlier()
-    header = tuple(prior.configuration.get("csvHeaders", ()))
-    failures = prior.configuration.get(GAZE_FAILURES, 0)
-    return Earlier(prior.state["records"], prior.state["rows"], header, failures)
+    header = tuple(previous.configuration.get("csvHeaders", ()))
+    return Earlier(previous.state["records"], previous.state["rows"], header)
 
 
 def extend(
     draft: Draft,
     config: TableConfig,
-    job: Job,
+    context: OutputContext,
     header: list[str] | None,
     records: int,
-    tally: Tally,
+    diagnostics: Diagnostics,
 ) -> Draft:
     """`draft`, which holds this run's rows, as the store's next output. `header` is a CSV's."""
-    before, added = earlier(job.prior), tally.counts["rows"]
+    before, added = earlier(context.previous), diagnostics.counts["rows"]
     files = draft.files
-    if job.prior and job.prior.artefact and before.rows and added:
-        files = {"": _appended(job.prior.artefact, files[""], header, before, config, job)}
+    if context.previous and context.previous.artefact and before.rows and added:
+        files = {
+            "": _appended(context.previous.artefact, files[""], header, before, config, context)
+        }
     return replace(
         draft,
         files=files,
-        configuration=_configuration(config, header, before, tally),
+        configuration=_configuration(config, header, before, diagnostics) | draft.configuration,
         state={"records": before.records + records, "rows": before.rows + added},
-        unchanged=job.prior is not None and not added,
+        unchanged=context.previous is not None and not added,
     )
 
 
@@ -60,7 +60,7 @@ def _appended(
     header: list[str] | None,
     before: Earlier,
     config: TableConfig,
-    job: Job,
+    context: OutputContext,
 ) -> list[Segment]:
     if header is None:
         return [old, *new]
@@ -69,20 +69,26 @@ def _appended(
         return [old, *rows]
     old_rows = old.slice(len(csv_text.header_line(before.header, config.csv_raw_text)))
     extra = len(header) - max(len(before.header), 1)
-    return [header_line, job.scratch.write(csv_text.widen(old_rows.chunks(), extra)), *rows]
+    return [header_line, context.scratch.write(csv_text.widen(old_rows.chunks(), extra)), *rows]
 
 
 def _configuration(
-    config: TableConfig, header: list[str] | None, before: Earlier, tally: Tally
+    config: TableConfig, header: list[str] | None, before: Earlier, diagnostics: Diagnostics
 ) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     if header is not None:
-        added = tally.counts["rows"]
+        added = diagnostics.counts["rows"]
         keys |= {"csvHeaders": header, "csvRowCount": before.rows + added, "csvRowsAdded": added}
-        if include := getattr(config, "csv_include", ()):
+        if include := config.csv_columns:
             keys["csvInclude"] = list(include)
     if config.incremental:
-        keys["cumulativeArtefact"] = not getattr(config, "journal", False)
-    if getattr(config, "target", "") == "GazeComponent":
-        keys[GAZE_FAILURES] = before.gaze_failures + tally.counts[GAZE_FAILURES]
+        keys["cumulativeArtefact"] = not config.is_journal
     return keys
+
+
+def running_totals(
+    names: Iterable[str], previous: PreviousOutput | None, diagnostics: Diagnostics
+) -> dict[str, int]:
+    """These counts, added up over all of a store's runs."""
+    before = previous.configuration if previous else {}
+    return {name: before.get(name, 0) + diagnostics.counts[name] for name in names}

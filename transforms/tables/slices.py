@@ -14,7 +14,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from transforms.core.scratch import Scratch, Span
+from transforms.io.scratch import Scratch, Span
 
 Key = tuple[Any, ...]
 """A record's sort columns, its batch's number, and its place in the sorted batch. All differ."""

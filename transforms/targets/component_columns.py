@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from transforms.core.rows import NO_FIELDS, RAW_JSON, marked
+from transforms.columns.rows import NO_FIELDS, RAW_JSON, marked
 from transforms.formats import json_text, schemas
 from transforms.schema.possible import UNLIKELY
 from transforms.schema.reflection import OURS

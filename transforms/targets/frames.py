@@ -9,15 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.config.nodes import HydrateConfig
-from transforms.core.binary import whole
-from transforms.core.packets import PacketBatch, SchemaSpec
-from transforms.core.rows import Rows, marked
-from transforms.core.tally import Tally
+from transforms.columns.binary import whole
+from transforms.columns.rows import Rows, marked
+from transforms.config.reading import SchemaSpec
+from transforms.diagnostics.totals import Diagnostics
+from transforms.packets.batch import PacketBatch
 from transforms.schema.binding import bind
 from transforms.schema.possible import UNLIKELY
+from transforms.targets.base import PACKET_TIME
 from transforms.targets.component_columns import ComponentColumns
-from transforms.targets.payloads import ORIGIN, PACKET_TIME, PayloadTarget, unnest
+from transforms.targets.payloads import ORIGIN, PayloadTarget, unnest
 from transforms.targets.variants import Variant, split_variants, variant_shape
 
 TICK = "simulation_tick"
@@ -35,15 +36,24 @@ class FrameTarget(PayloadTarget):
 
     key = "simulation_frame"
 
-    def __init__(self, config: HydrateConfig, schema: SchemaSpec) -> None:
-        super().__init__(config, schema, config.target_proto_type)
-        merged = config.aggregate_simulation_frames
+    def __init__(
+        self,
+        schema: SchemaSpec,
+        message: str,
+        verbatim: bool,
+        *,
+        merged: bool,
+        indexed: bool,
+        with_events: bool,
+    ) -> None:
+        """`merged` frames are in time order, and may be `indexed`. Others keep input order."""
+        super().__init__(schema, message, verbatim)
         self.sort_by = (PACKET_TIME, ORIGIN, TICK) if merged else ()
-        self._indexed = merged and config.emit_frame_index
-        self._with_events = config.include_events
+        self._indexed = merged and indexed
+        self._with_events = with_events
 
-    def select(self, batch: PacketBatch, tally: Tally) -> pa.Table:
-        records = super().select(batch, tally)
+    def select(self, batch: PacketBatch, diagnostics: Diagnostics) -> pa.Table:
+        records = super().select(batch, diagnostics)
         if not self.sort_by:
             return records
         return records.append_column(TICK, self._decode(records, TICK)[TICK].fill_null(0))

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-from transforms.config.nodes import HydrateConfig
-from transforms.core.packets import SchemaSpec
-from transforms.core.rows import Rows
+from transforms.columns.rows import Rows
+from transforms.config.reading import SchemaSpec
 from transforms.formats import schemas
 from transforms.schema.names import snake_case
-from transforms.targets.payloads import ORIGIN, PACKET_TIME, PayloadTarget
+from transforms.targets.base import PACKET_TIME
+from transforms.targets.payloads import ORIGIN, PayloadTarget
 
 
 class MessageTarget(PayloadTarget):
     """The packet's time and origin, then the message's own fields."""
 
-    def __init__(self, config: HydrateConfig, schema: SchemaSpec) -> None:
-        super().__init__(config, schema, config.target_proto_type)
-        name = snake_case(config.target)
+    def __init__(self, schema: SchemaSpec, message: str, verbatim: bool, short_name: str) -> None:
+        super().__init__(schema, message, verbatim)
+        name = snake_case(short_name)
         self.key = "open_dis_pdu" if name == "pdu" else name
 
     def least_row_bytes(self) -> int:

@@ -8,30 +8,30 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.config.nodes import TableConfig
-from transforms.core.binary import whole
-from transforms.core.packets import PACKETS, PacketBatch, SchemaSpec
-from transforms.core.rows import Target
-from transforms.core.tally import Tally
+from transforms.columns.binary import whole
+from transforms.config.reading import SchemaSpec
+from transforms.diagnostics.totals import Diagnostics
 from transforms.formats import schemas
+from transforms.packets.batch import PACKETS, PacketBatch
 from transforms.schema.binding import bind
 from transforms.schema.select import select_payloads
+from transforms.targets.base import PACKET_TIME, Target
 
-PACKET_TIME = "packet_timestamp_unix_ms"
 ORIGIN = "origin_uuid"
 
 
 class PayloadTarget(Target):
     """A target whose records are one message type's payloads, still serialised."""
 
-    def __init__(self, config: TableConfig, schema: SchemaSpec, message: str) -> None:
+    def __init__(self, schema: SchemaSpec, message: str, verbatim: bool) -> None:
+        """`verbatim` keeps each payload's bytes as they came, for the `bin` format."""
         bind(schema).check(message)
         self._schema = schema
         self._message = message
-        self._verbatim = config.output_format == "bin"
+        self._verbatim = verbatim
 
-    def select(self, batch: PacketBatch, tally: Tally) -> pa.Table:
-        return envelope(self._packets(batch, tally))
+    def select(self, batch: PacketBatch, diagnostics: Diagnostics) -> pa.Table:
+        return envelope(self._packets(batch, diagnostics))
 
     def schema(self, table: str = "") -> pa.Schema:
         return self._typed_schema
@@ -44,8 +44,8 @@ class PayloadTarget(Target):
         """The columns of every shape that `typed_rows` could give."""
         return [shape.table.schema for shape in self.rows(no_records, 0).shapes]
 
-    def _packets(self, batch: PacketBatch, tally: Tally) -> pa.Table:
-        return select_payloads(batch, self._message, tally, verbatim=self._verbatim)
+    def _packets(self, batch: PacketBatch, diagnostics: Diagnostics) -> pa.Table:
+        return select_payloads(batch, self._message, diagnostics, verbatim=self._verbatim)
 
     def _decode(self, records: pa.Table, *fields: str) -> pa.Table:
         """The named fields of each record's payload, or else all of them."""

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from transforms.config.nodes import HydrateConfig
+from transforms.columns.binary import buffers, delimited, whole
+from transforms.columns.rows import SPARSE, Rows, Shape, marked
 from transforms.config.options import did_you_mean
-from transforms.core.binary import buffers, delimited, whole
-from transforms.core.errors import ConfigError
-from transforms.core.packets import DIS, PacketBatch, SchemaSpec
-from transforms.core.rows import SPARSE, Rows, Shape, Target, marked
-from transforms.core.tally import Tally
+from transforms.diagnostics.totals import Diagnostics
 from transforms.dis.columns import EVERYTHING, filled, narrow, paths, want_of
 from transforms.dis.decode import (
     Decoded,
@@ -28,10 +25,13 @@ from transforms.dis.decode import (
 )
 from transforms.dis.derived import DERIVED, derive, needed_fields
 from transforms.dis.framing import pass_over, split_pdus
-from transforms.dis.types import NAMES, kept_types, type_name, type_number
+from transforms.dis.types import NAMES, type_name, type_number
 from transforms.dis.values import struct
+from transforms.errors import ConfigError
 from transforms.formats import schemas
+from transforms.packets.batch import DIS, PacketBatch
 from transforms.schema.select import select_payloads
+from transforms.targets.base import Target, to_microseconds
 
 RECORDS = pa.schema(
     [
@@ -52,15 +52,15 @@ class PduTarget(Target):
     key = "open_dis_pdu"
     slice_bytes = 6 << 20
 
-    def __init__(self, config: HydrateConfig, schema: SchemaSpec) -> None:
-        types = kept_types(config.include_pdu_types, config.exclude_pdu_types)
+    def __init__(self, types: Collection[int], columns: Sequence[str], split: bool) -> None:
+        """Keeps these `types`, and `columns` if any are named. `split` makes a table of each."""
         self._keeps = np.isin(np.arange(256), list(types))
-        _check_columns(config.csv_include)
-        want = want_of(config.csv_include or None)
+        _check_columns(columns)
+        want = want_of(columns or None)
         self._envelope = [name for name in _ENVELOPE if narrow(want, name)]
         self._pdu = narrow(want, "pdu")
         self._derived = [f for f in DERIVED if narrow(narrow(want, "derived"), f.name)]
-        self._together = [] if config.split_by_pdu_type else sorted(NAMES.keys() & set(types))
+        self._together = [] if split else sorted(NAMES.keys() & set(types))
         self._schemas: dict[str, pa.Schema] = {}
 
     def schema(self, table: str = "") -> pa.Schema:
@@ -96,16 +96,16 @@ class PduTarget(Target):
         table = shape.table.set_column(shape.table.column_names.index("pdu"), "pdu", pdus)
         return replace(shape, table=table)
 
-    def select(self, batch: PacketBatch, tally: Tally) -> pa.Table:
-        select_payloads(batch, DIS, tally)
-        records = self._kept(split_pdus(batch, tally).select(RECORDS.names), tally)
-        warn_of_misfits(records["payload"], tally)
+    def select(self, batch: PacketBatch, diagnostics: Diagnostics) -> pa.Table:
+        select_payloads(batch, DIS, diagnostics)
+        records = self._kept(split_pdus(batch, diagnostics).select(RECORDS.names), diagnostics)
+        warn_of_misfits(records["payload"], diagnostics)
         return records
 
-    def _kept(self, records: pa.Table, tally: Tally) -> pa.Table:
+    def _kept(self, records: pa.Table, diagnostics: Diagnostics) -> pa.Table:
         types = records["pdu_type"].to_numpy()
         kept = self._keeps[types]
-        pass_over(types[~kept], tally)
+        pass_over(types[~kept], diagnostics)
         return records if kept.all() else records.filter(kept)
 
     def rows(self, records: pa.Table, first: int) -> Rows:
@@ -116,6 +116,9 @@ class PduTarget(Target):
 
     def payloads(self, records: pa.Table) -> pa.Array:
         return delimited(records["payload"], _DATAGRAM_DATA_TAG)
+
+    def microseconds(self, records: pa.Table) -> np.ndarray:
+        return to_microseconds(records["timestamp_ms"])
 
     def _rows(self, records: pa.Table, blank: bool) -> Rows:
         records = records.combine_chunks()

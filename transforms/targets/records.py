@@ -6,16 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.config.nodes import HydrateV2Config
-from transforms.core.binary import whole
-from transforms.core.errors import ConfigError
-from transforms.core.packets import PACKETS, PacketBatch, SchemaSpec
-from transforms.core.rows import Rows
-from transforms.core.tally import Tally
+from transforms.columns.binary import whole
+from transforms.columns.rows import Rows
+from transforms.config.reading import SchemaSpec
+from transforms.diagnostics.totals import Diagnostics
 from transforms.formats import json_text
+from transforms.packets.batch import PACKETS, PacketBatch
 from transforms.schema.binding import bind
+from transforms.targets.base import PACKET_TIME
 from transforms.targets.frames import SECONDS, TICK
-from transforms.targets.payloads import ORIGIN, PACKET_TIME, PayloadTarget, envelope, unnest
+from transforms.targets.payloads import ORIGIN, PayloadTarget, envelope, unnest
 
 CAPTURE_TIME = "capture_time_unix_ms"
 OTHER_EVENT = "An event is not an EntityDataEvent, so it has no record."
@@ -39,24 +39,19 @@ class RecordTarget(PayloadTarget):
 
     key = "records"
 
-    def __init__(self, config: HydrateV2Config, schema: SchemaSpec) -> None:
-        super().__init__(config, schema, "SimulationFrame")
-        if config.output_format == "bin" and config.extraction_target != "SimulationFrame":
-            raise ConfigError(
-                "outputFormat bin writes whole payloads, so it needs extractionTarget "
-                f"SimulationFrame, not {config.extraction_target}."
-            )
-        self._extraction = config.extraction_target
-        self._csv = config.output_format == "csv"
-        self.fixed_columns = self._csv
-        self.sort_by = () if config.sort_by == "none" else (config.sort_by,)
+    def __init__(self, schema: SchemaSpec, extraction: str, sort_by: str, format: str) -> None:
+        """The arguments after `schema` are extractionTarget, sortBy and outputFormat."""
+        super().__init__(schema, "SimulationFrame", format == "bin")
+        self._extraction = extraction
+        self._csv = self.fixed_columns = format == "csv"
+        self.sort_by = () if sort_by == "none" else (sort_by,)
 
     def preamble(self) -> dict[str, str]:
         return {"extractionTarget": self._extraction}
 
-    def select(self, batch: PacketBatch, tally: Tally) -> pa.Table:
-        packets = self._packets(batch, tally)
-        sources = [piece.source for piece in batch.head.pieces]
+    def select(self, batch: PacketBatch, diagnostics: Diagnostics) -> pa.Table:
+        packets = self._packets(batch, diagnostics)
+        sources = [piece.source for piece in batch.pieces]
         provenance = [
             pa.array([source.parent for source in sources], pa.string()).take(packets["piece"]),
             pa.array([source.number for source in sources], pa.int64()).take(packets["piece"]),

@@ -6,17 +6,19 @@ import copy
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import PureWindowsPath
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.config.nodes import HydrateConfig
-from transforms.core.binary import buffers, whole
-from transforms.core.errors import SimhydrateError
-from transforms.core.packets import PacketBatch, SchemaSpec
-from transforms.core.rows import Rows, Shape, Target
-from transforms.core.tally import Tally
+from transforms.columns.binary import buffers, whole
+from transforms.columns.rows import Rows, Shape
+from transforms.config.reading import SchemaSpec
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import SimhydrateError
+from transforms.packets.batch import PacketBatch
+from transforms.targets.base import Target
 from transforms.targets.payloads import PayloadTarget, envelope, unnest
 from transforms.uploads import records as stored
 from transforms.uploads.cells import column_of, split_cells
@@ -34,16 +36,23 @@ class UploadTarget(PayloadTarget):
     key = "folder_upload_data"
     fixed_columns = True
 
-    def __init__(self, config: HydrateConfig, schema: SchemaSpec) -> None:
-        super().__init__(config, schema, config.target_proto_type)
-        self.sort_by = () if self._verbatim else ("microseconds",)
-        self._time_column = config.time_column
-        self._date_order = config.date_order
+    def __init__(
+        self,
+        schema: SchemaSpec,
+        message: str,
+        verbatim: bool,
+        time_column: str | None,
+        date_order: Literal["dmy", "mdy"] | None,
+    ) -> None:
+        super().__init__(schema, message, verbatim)
+        self.sort_by = () if verbatim else ("microseconds",)
+        self._time_column = time_column
+        self._date_order = date_order
         self._headers: dict[int, list[str]] = {}
         self._columns: list[str] = []
 
-    def select(self, batch: PacketBatch, tally: Tally) -> pa.Table:
-        packets = self._packets(batch, tally)
+    def select(self, batch: PacketBatch, diagnostics: Diagnostics) -> pa.Table:
+        packets = self._packets(batch, diagnostics)
         if self._verbatim:
             return envelope(packets)
         files, packet_of = unnest(self._decode(packets, "files")["files"])
@@ -53,31 +62,33 @@ class UploadTarget(PayloadTarget):
         for n, (path, packet) in enumerate(zip(paths, packet_of, strict=True)):
             content = pa.py_buffer(data[offsets[n] : offsets[n + 1]])
             try:
-                tables += self._read(path, content, tally)
+                tables += self._read(path, content, diagnostics)
             except AmbiguousDates as error:
                 remedy = "Set dateOrder (--date_order) to dmy or mdy."
-                tally.errors.append(SimhydrateError(f"Uploaded file {path}: {error}. {remedy}"))
+                diagnostics.errors.append(
+                    SimhydrateError(f"Uploaded file {path}: {error}. {remedy}")
+                )
             except Unreadable as error:
                 reason = f"Uploaded file {path} {error}."
                 where = packets.slice(packet, 1).drop_columns("payload")
-                tally.rejects += batch.rejects(
+                diagnostics.rejects += batch.rejects(
                     where.append_column("payload", [[content.to_pybytes()]]), [reason]
                 )
-                tally.warnings[reason] += 1
+                diagnostics.warnings[reason] += 1
         return pa.concat_tables(tables)
 
-    def _read(self, path: str, content: pa.Buffer, tally: Tally) -> list[pa.Table]:
+    def _read(self, path: str, content: pa.Buffer, diagnostics: Diagnostics) -> list[pa.Table]:
         name = PureWindowsPath(path).name.lower()  # which takes either kind of slash
         if name.startswith(".") or not name.endswith(_CSV_ENDINGS):
-            tally.passed_over[f"uploaded file {path} (not CSV)"] += 1
+            diagnostics.passed_over[f"uploaded file {path} (not CSV)"] += 1
             return []
         series = read_series(content, self._time_column, self._date_order)
         if series is None or not len(series.table):
             empty = series is not None or not content.to_pybytes().strip()
             why = "no rows" if empty else "no column of times; timeColumn can name one"
-            tally.passed_over[f"uploaded file {path} ({why})"] += 1
+            diagnostics.passed_over[f"uploaded file {path} ({why})"] += 1
             return []
-        tally.warnings.update(f"Uploaded file {path} {remark}." for remark in series.remarks)
+        diagnostics.warnings.update(f"Uploaded file {path} {remark}." for remark in series.remarks)
         return list(stored.pack(path, series))
 
     def unpack(self, selected: pa.Table) -> Iterator[pa.Table]:
@@ -87,7 +98,7 @@ class UploadTarget(PayloadTarget):
         """The files' headers, each as a JSON array."""
         return [] if self._verbatim else pc.unique(selected["header"]).to_pylist()
 
-    def knowing(self, names: Sequence[str]) -> Target:
+    def with_columns(self, names: Sequence[str]) -> Target:
         informed = copy.copy(self)
         informed._headers = {stored.header_id(text): json.loads(text) for text in names}
         informed._columns = union(name for header in informed._headers.values() for name in header)
@@ -98,6 +109,21 @@ class UploadTarget(PayloadTarget):
 
     def least_row_bytes(self) -> int:
         return 1 + sum(len(name) + 16 for name in self._columns)
+
+    def microseconds(self, records: pa.Table) -> np.ndarray:
+        return records["microseconds"].to_numpy()
+
+    def with_known_columns(self, table: pa.Table) -> pa.Table:
+        """The file's name, and a map of the row's cells, which leaves out the empty ones."""
+        names, count = table.column_names[1:], len(table)
+        chunks = [chunk for name in names for chunk in table[name].chunks]
+        by_row = np.arange(len(names) * count).reshape(len(names), count).T.ravel()
+        cells = whole(pa.chunked_array(chunks, pa.string())).take(by_row)
+        filled = np.flatnonzero(cells.is_valid())
+        offsets = np.searchsorted(filled, np.arange(count + 1) * len(names)).astype(np.int32)
+        keys = pa.array(names, pa.string()).take(filled % max(len(names), 1))
+        columns = pa.MapArray.from_arrays(offsets, keys, cells.take(filled))
+        return pa.table({SOURCE_FILE: table[SOURCE_FILE], "columns": columns})
 
     def rows(self, records: pa.Table, first: int) -> Rows:
         if not len(records):

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core.rows import NO_FIELDS, RAW_JSON, Shape, marked
+from transforms.columns.rows import NO_FIELDS, RAW_JSON, Shape, marked
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.core import binary
+from transforms.columns import binary
 from transforms.uploads import names
 
 BLOCK_ROWS = 1 << 15

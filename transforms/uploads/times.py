@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 import pyarrow as pa
 
-from transforms.core.errors import SimhydrateError
+from transforms.errors import SimhydrateError
 from transforms.uploads import names
 from transforms.uploads.cells import BLOCK_ROWS
 

@@ -18,7 +18,7 @@ from transforms.capture.pcap.lengths import (
     Lengths,
     Verdict,
 )
-from transforms.core.binary import gather
+from transforms.columns.binary import gather
 
 _FILE_HEADER = 24
 _LENGTHS = {order: struct.Struct(order + "8xII").unpack_from for order in "<>"}

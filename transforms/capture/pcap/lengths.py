@@ -15,7 +15,7 @@ import numpy as np
 from transforms.capture.container import Ending, State, Stretch
 from transforms.capture.pcap.headers import find_file_header, format_at
 from transforms.capture.pcap.network import LINKS, locate, peek
-from transforms.core import binary
+from transforms.columns import binary
 
 MAX_FRAME_BYTES = 1 << 20
 RECORD_HEADER = 16

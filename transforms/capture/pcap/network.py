@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from transforms.core.binary import gather
+from transforms.columns.binary import gather
 
 UDP = 17
 

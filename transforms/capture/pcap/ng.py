@@ -13,7 +13,7 @@ from transforms.capture.container import Ending, State, Stretch
 from transforms.capture.pcap.frames import Frames, Records
 from transforms.capture.pcap.headers import SECTION, SECTION_ORDERS, format_at
 from transforms.capture.pcap.network import peek
-from transforms.core.binary import gather
+from transforms.columns.binary import gather
 
 MAX_BLOCK_BYTES = 16 << 20
 MAX_INTERFACES = 4096
@@ -140,7 +140,7 @@ class PcapngBlocks(Records):
             original = gather(self.data, blocks[simple] + 8, order + "u4")
             ends[simple] = starts[simple] + np.minimum(original, lengths[simple] - 16)
             interface[simple] = ticks[simple] = 0
-            self.stretch.tally.warnings[_NO_TIME] += int(simple.sum())
+            self.stretch.diagnostics.warnings[_NO_TIME] += int(simple.sum())
         frames = Frames(blocks, starts, ends, *self._times_and_links(interface, ticks))
         problems = {
             "the packet is longer than its block": ends > blocks + lengths - 4,

@@ -22,8 +22,8 @@ from transforms.capture.pcap.frames import Frames, join
 from transforms.capture.pcap.headers import format_at
 from transforms.capture.pcap.network import LINKS, UDP, locate, peek, senders
 from transforms.capture.pcap.walking import Walk
-from transforms.core.binary import from_ranges
-from transforms.core.tally import Reject
+from transforms.columns.binary import from_ranges
+from transforms.diagnostics.totals import Reject
 
 _UDP_HEADER = np.dtype([("source", ">u2"), ("target", ">u2"), ("length", ">u2"), ("sum", ">u2")])
 _ADDRESSES = {4: (12, 20), 6: (8, 40)}  # where an IP header has its source and destination
@@ -134,15 +134,17 @@ class _Traffic:
         bounds = np.cumsum([0, *map(len, starts)])
         data, first = np.frombuffer(b"".join(starts), np.uint8), bounds[:-1]
         kinds = _open_udp(data, first, bounds[1:], first + MAX_DATAGRAM_BYTES, self.ports)[0]
-        tally = stretch.tally
+        diagnostics = stretch.diagnostics
         for datagram, start, kind in zip(datagrams, starts, kinds.tolist(), strict=True):
             if not start:
-                tally.passed_over[_STRAY] += len(datagram.parts)
+                diagnostics.passed_over[_STRAY] += len(datagram.parts)
             elif kind != _Kind.DIS:
-                tally.passed_over[_PASSED_OVER[kind]] += 1
+                diagnostics.passed_over[_PASSED_OVER[kind]] += 1
             else:
                 kept = datagram.received()[_UDP_HEADER.itemsize :]
-                tally.rejects.append(Reject(stretch.source.path, datagram.offset, _LACKING, kept))
+                diagnostics.rejects.append(
+                    Reject(stretch.source.path, datagram.offset, _LACKING, kept)
+                )
 
     def packets(self) -> pa.Table:
         ip = self.ip
@@ -183,13 +185,13 @@ class _Traffic:
     def _is_usable(self, row: int, start: bytes) -> bool:
         """Whether PDU lengths will show where a datagram was cut. If not, it is rejected here."""
         stretch = self.stretches[self.piece[row]]
-        stretch.tally.warnings[_SNAPPED] += 1
-        stretch.tally.counts[SNAPPED_DATAGRAMS] += 1
+        stretch.diagnostics.warnings[_SNAPPED] += 1
+        stretch.diagnostics.counts[SNAPPED_DATAGRAMS] += 1
         if start[8:10] != b"\0\0":
             return True
         reason = f"the datagram was cut to {len(start)} bytes, and its PDU declares no length"
         offset = stretch.offset + int(self.frames.record[row])
-        stretch.tally.rejects.append(Reject(stretch.source.path, offset, reason, start))
+        stretch.diagnostics.rejects.append(Reject(stretch.source.path, offset, reason, start))
         return False
 
     def _count(self, kinds: np.ndarray) -> None:
@@ -200,10 +202,10 @@ class _Traffic:
             link, name = key >> 8 & 0xFFFF, _PASSED_OVER[_Kind(key & 0xFF)]
             if link not in LINKS:
                 name = f"frames of the unsupported link type {link}"
-            tally = self.stretches[key >> 24].tally
-            tally.passed_over[name] += count
+            diagnostics = self.stretches[key >> 24].diagnostics
+            diagnostics.passed_over[name] += count
             if key & 0xFF == _Kind.TOO_SHORT:
-                tally.counts[SNAPPED_DATAGRAMS] += count
+                diagnostics.counts[SNAPPED_DATAGRAMS] += count
 
 
 def _open_udp(

@@ -53,7 +53,9 @@ class Walk:
             if after is not None:
                 at, damage = after, None
                 continue
-            damage = damage or _Damage(at, dict(self._state), len(self._stretch.tally.rejects))
+            damage = damage or _Damage(
+                at, dict(self._state), len(self._stretch.diagnostics.rejects)
+            )
             if (after := self._past_damage(at)) is None:
                 break
             at = after
@@ -82,7 +84,7 @@ class Walk:
 
     def _stopped_by(self, damage: _Damage) -> Step:
         stretch = self._stretch
-        del stretch.tally.rejects[damage.rejects :]
+        del stretch.diagnostics.rejects[damage.rejects :]
         hopeless = len(stretch.data) > damage.at + 2 * MAX_DAMAGE_BYTES
         if hopeless or (stretch.ending is Ending.FINAL and not self._records.may_be_cut(damage.at)):
             fault = "a record's header is damaged, and no whole record was found after it"

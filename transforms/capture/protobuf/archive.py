@@ -25,7 +25,7 @@ from transforms.capture.protobuf import archive_format as avro
 from transforms.capture.protobuf.base import envelopes_for
 from transforms.capture.protobuf.opening import opened
 from transforms.capture.protobuf.parcels import PARCELS, changed, delivered, merged, parcels
-from transforms.core import binary
+from transforms.columns import binary
 from transforms.schema.wire import Malformed
 
 DAMAGED = "a damaged block of the archive"
@@ -82,7 +82,7 @@ class ArchiveFile(Container):
                 "",
                 avro.site_digest(settings.schema),
             ):
-                stretch.tally.warnings[OTHER_SITE] += 1
+                stretch.diagnostics.warnings[OTHER_SITE] += 1
             for own, rows in _tables(stretch, step.state, blocks):
                 parts.append(_parcels(piece, stretch, own, rows))
         # An archive that was made without a site's schema still has the site's wrappers in it.

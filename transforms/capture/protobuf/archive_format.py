@@ -7,7 +7,7 @@ import json
 import zlib
 from collections.abc import Mapping
 
-from transforms.core.packets import SchemaSpec
+from transforms.config.reading import SchemaSpec
 from transforms.schema import wire
 
 MAGIC = b"Obj\x01"

@@ -9,7 +9,7 @@ import pyarrow as pa
 from transforms.capture.container import SNIFF_BYTES, ReadSettings, Step, Stretch
 from transforms.capture.protobuf import recognise
 from transforms.capture.protobuf.base import ProtobufContainer, envelopes_for
-from transforms.core.packets import PACKETS
+from transforms.packets.batch import PACKETS
 from transforms.schema import wire
 
 

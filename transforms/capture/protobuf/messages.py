@@ -26,8 +26,8 @@ from transforms.capture.protobuf.parcels import (
     parcels,
     rejected,
 )
-from transforms.core import binary
-from transforms.core.packets import DIS
+from transforms.columns import binary
+from transforms.packets.batch import DIS
 from transforms.schema import parsing, wire
 from transforms.schema.envelopes import Envelopes, Packet
 
@@ -212,7 +212,7 @@ def finished(
             table = changed(table, timestamp_ms=times)
         else:
             for entry in pc.value_counts(table["piece"].filter(untimed)).to_pylist():
-                stretches[entry["values"]].tally.warnings[NO_TIMES] += entry["counts"]
+                stretches[entry["values"]].diagnostics.warnings[NO_TIMES] += entry["counts"]
     return delivered(table, stretches)
 
 

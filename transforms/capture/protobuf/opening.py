@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 
 from transforms.capture.container import Ending
 from transforms.capture.protobuf.framing import Cut, framing_of
-from transforms.capture.protobuf.parcels import bodies, changed, heirs, merged, rejected
-from transforms.core import binary
-from transforms.core.packets import DIS
+from transforms.capture.protobuf.parcels import bodies, changed, child_rows, merged, rejected
+from transforms.columns import binary
+from transforms.packets.batch import DIS
 from transforms.schema import arrays, fields, parsing, scalars, views
 from transforms.schema.envelopes import Bundle, Envelopes, Packet, Wrapper
 from transforms.schema.names import Path
@@ -153,14 +153,14 @@ def contents(
     """What the packets of each row's bundle hold. `outermost` packets have offsets of their own."""
     cuts = found.cuts
     damage = [(n, start, stop) for n, cut in enumerate(cuts) for start, stop in cut.damage]
-    packets = heirs(table, found.owners, payload=found.written)
-    rejects = heirs(
+    packets = child_rows(table, found.owners, payload=found.written)
+    rejects = child_rows(
         table,
         [n for n, _, _ in damage],
         payload=[bytes(data[n][a:b]) for n, a, b in damage],
         problem=DAMAGED,
     )
-    notes = heirs(
+    notes = child_rows(
         table, [n for n, c in enumerate(cuts) if c.unknown_fields], problem=UNKNOWN_FIELDS
     )
     if outermost:
@@ -184,15 +184,15 @@ def _packets(table: pa.Table, packet: Packet, checked: pa.Array) -> pa.Table:
     parts, filled = [], np.zeros(len(table), bool)
     for slot in packet.slots:
         rows, types, payloads = _slot(packet, slot, raw)
-        parts.append(heirs(table, rows, type=types, payload=payloads))
+        parts.append(child_rows(table, rows, type=types, payload=payloads))
         filled[rows] = True
     altered = _altered(written, checked)
     if altered.any() or not filled.all():
         # With no type, bytes are a payload that was damaged or is of another schema.
         lost = ~filled & (altered | _has_bytes(packet, raw))
         parts.append(rejected(table.filter(lost), DAMAGED))
-        parts.append(heirs(table, np.flatnonzero(~filled & ~lost), problem=EMPTY))
-        parts.append(heirs(table, np.flatnonzero(filled & altered), problem=UNKNOWN_FIELDS))
+        parts.append(child_rows(table, np.flatnonzero(~filled & ~lost), problem=EMPTY))
+        parts.append(child_rows(table, np.flatnonzero(filled & altered), problem=UNKNOWN_FIELDS))
     table = merged(parts)
     return changed(table, parent=outer.take(table["parent"]))
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.capture.container import MAX_REJECT_BYTES, Stretch, bounded_reject
-from transforms.core import binary
-from transforms.core.packets import DIS, PACKETS, UNKNOWN_ORIGIN
+from transforms.columns import binary
+from transforms.packets.batch import DIS, PACKETS, UNKNOWN_ORIGIN
 from transforms.schema.select import MAX_PAYLOAD_BYTES
 
 PARCELS = pa.schema(
@@ -55,7 +55,7 @@ def bodies(data: Sequence[bytes], starts: np.ndarray, ends: np.ndarray) -> pa.Ar
     return binary.from_ranges(joined, starts, ends - starts)
 
 
-def heirs(table: pa.Table, rows: Any, **columns: Any) -> pa.Table:
+def child_rows(table: pa.Table, rows: Any, **columns: Any) -> pa.Table:
     """Parcels that came out of these rows, and inherit all but their contents."""
     hollow = changed(table, type=None, payload=None, problem=None)
     return changed(hollow.take(pa.array(rows, pa.int64())), **columns)
@@ -108,8 +108,8 @@ def _report(table: pa.Table, stretches: Sequence[Stretch]) -> None:
     for piece, offset, data, problem in zip(*columns, strict=True):
         stretch = stretches[piece]
         if data is None:
-            stretch.tally.warnings[problem] += 1
+            stretch.diagnostics.warnings[problem] += 1
         else:
             kept = data[:MAX_REJECT_BYTES]
             reject = bounded_reject(stretch.source, offset, problem, kept, len(data))
-            stretch.tally.rejects.append(reject)
+            stretch.diagnostics.rejects.append(reject)

@@ -1,0 +1,5 @@
+"""`python -m pipelines.sample`."""
+
+from pipelines.sample import COMMAND
+
+COMMAND.start()

@@ -1,0 +1,1 @@
+"""Rows and byte strings as Arrow columns."""

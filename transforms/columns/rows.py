@@ -1,0 +1,76 @@
+"""Rows in columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+SPARSE = {b"simhydrate.sparse": b"true"}
+"""Metadata of a struct's field that only some variants have: where null, it has no key at all."""
+
+RAW_JSON = {b"simhydrate.json": b"true"}
+"""Metadata of a text field that holds JSON, which JSON output embeds as it is."""
+
+NO_FIELDS = {b"simhydrate.no_fields": b"true"}
+"""Metadata of a RAW_JSON field whose message has no fields, so that its value is always `{}`."""
+
+
+def marked(field: pa.Field, mark: dict[bytes, bytes]) -> bool:
+    """Whether the field has one of the marks above. It may have several: `SPARSE | RAW_JSON`."""
+    return mark.items() <= (field.metadata or {}).items()
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The rows that have the same columns, such as those of one PDU type.
+
+    Columns are numbers, booleans, text, binary (written as base64), structs, lists, and maps with
+    text keys (written as objects). NaN and infinity are written as null.
+    """
+
+    table: pa.Table
+    positions: np.ndarray
+    """Ascending: where each row stands among the rows of all shapes."""
+    name: str = ""
+    """Which table the rows go to when an output is split, such as a PDU type's name."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows of several shapes. Their positions together are 0 to len - 1."""
+
+    shapes: list[Shape]
+    records: np.ndarray | None = None
+    """By position, the record that a row came from. None where each record is one row."""
+    warnings: Mapping[str, int] = field(default_factory=dict)
+    """What only decoding in full could find, as in Diagnostics.warnings."""
+
+    def __len__(self) -> int:
+        return sum(shape.table.num_rows for shape in self.shapes)
+
+    def record_of(self, position: int) -> int:
+        return position if self.records is None else int(self.records[position])
+
+    def portions(self, step: int) -> Iterator[Rows]:
+        """The shapes of `step` rows at a time, with positions that start from 0 in each."""
+        for start in range(0, len(self), step):
+            shapes = []
+            for shape in self.shapes:
+                low, high = np.searchsorted(shape.positions, [start, start + step])
+                if low < high:
+                    positions = shape.positions[low:high] - start
+                    shapes.append(Shape(shape.table[low:high], positions, shape.name))
+            yield Rows(shapes)
+
+    def order(self) -> np.ndarray:
+        """By position, where a row stands when the shapes are laid end to end."""
+        order = np.empty(len(self), np.uint32)
+        order[np.concatenate([shape.positions for shape in self.shapes])] = np.arange(len(self))
+        return order
+
+    @staticmethod
+    def of(table: pa.Table, records: np.ndarray | None = None) -> Rows:
+        return Rows([Shape(table, np.arange(table.num_rows))], records)

@@ -1,1 +1,0 @@
-"""The plain data that every other subpackage exchanges."""

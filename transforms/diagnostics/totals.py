@@ -1,0 +1,50 @@
+"""What a step has to report besides its data."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from transforms.errors import SimhydrateError
+from transforms.io.scratch import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Reject:
+    """Bytes that could not be decoded. `offset` is that of their record in the (unzipped) file."""
+
+    source: str
+    offset: int
+    reason: str
+    data: bytes
+
+
+@dataclass
+class Diagnostics:
+    """Totals that add up in any order.
+
+    `counts` are things done ("rows", "packets"). `passed_over` is input of another kind, by that
+    kind. `warnings` maps a sentence to how often it applied. Any `errors` stop the publication.
+    Before a shuffle, `rejects` are moved to `reject_lines` and counted as "rejects".
+    """
+
+    counts: Counter[str] = field(default_factory=Counter)
+    passed_over: Counter[str] = field(default_factory=Counter)
+    warnings: Counter[str] = field(default_factory=Counter)
+    rejects: list[Reject] = field(default_factory=list)
+    reject_lines: list[Span] = field(default_factory=list)
+    errors: list[SimhydrateError] = field(default_factory=list)
+    first_reject: str = ""
+    """The source and reason of the first of `reject_lines`."""
+
+    def add(self, other: Diagnostics) -> Diagnostics:
+        """Adds `other` in place, and returns self."""
+        self.counts.update(other.counts)
+        if other.passed_over or other.warnings:  # Most files have neither.
+            self.passed_over.update(other.passed_over)
+            self.warnings.update(other.warnings)
+        self.rejects.extend(other.rejects)
+        self.reject_lines.extend(other.reject_lines)
+        self.errors.extend(other.errors)
+        self.first_reject = self.first_reject or other.first_reject
+        return self

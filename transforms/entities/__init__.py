@@ -1,0 +1,1 @@
+"""What the entities node gives the fold to fold, and what it makes of the state."""

@@ -1,0 +1,104 @@
+"""The element that every container is read into."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from transforms.config.reading import SchemaSpec
+from transforms.diagnostics.totals import Reject
+from transforms.errors import SimhydrateError
+from transforms.packets.sources import ConsumedRange
+
+UNKNOWN_ORIGIN = "unknown"
+
+DIS = "DIS"
+"""The `type` of a packet whose payload is a bare DIS datagram, whatever wrapped it."""
+
+PACKETS = pa.schema(
+    [
+        ("piece", pa.int32()),  # index into the batch's pieces
+        ("offset", pa.int64()),  # of the enclosing top-level record, for rejects
+        ("index", pa.int64()),  # counts the file's packets, from 0
+        ("timestamp_ms", pa.int64()),
+        ("bundle_timestamp_ms", pa.int64()),  # null where no bundle gives one
+        ("origin", pa.string()),
+        ("type", pa.string()),  # DIS, or a protobuf message's full name
+        ("payload", pa.large_binary()),
+    ]
+)
+
+
+class BatchId(NamedTuple):
+    """Which batch of input an element was made from."""
+
+    capture: str = ""
+    """In a backfill, the capture's name."""
+    run: str = ""
+    """Unique to one reading of the capture. It names the temporary folders."""
+    number: tuple[int, ...] = ()
+    """Sorts a capture's batches into input order."""
+
+    def child(self, *numbers: int) -> BatchId:
+        return self._replace(number=(*self.number, *numbers))
+
+
+@dataclass(frozen=True, repr=False)
+class PacketBatch:
+    """A few megabytes of packets in input order, with envelopes opened and nesting undone."""
+
+    id: BatchId
+    packets: pa.Table
+    """Has the schema PACKETS."""
+    pieces: tuple[ConsumedRange, ...]
+    schema: SchemaSpec
+    error: SimhydrateError | None = None
+    """Why one of its files cannot be relied on."""
+
+    @staticmethod
+    def empty(schema: SchemaSpec) -> PacketBatch:
+        return PacketBatch(BatchId(), PACKETS.empty_table(), (), schema)
+
+    def __repr__(self) -> str:
+        return f"PacketBatch({len(self.packets):,} packets from {name_of_input(self.pieces)})"
+
+    def to_table(self) -> pa.Table:
+        """A row for each packet: its source, offset, index, times, origin, type and payload."""
+        if self.error:
+            raise self.error
+        paths = [piece.source.path.encode(errors="backslashreplace") for piece in self.pieces]
+        sources = pa.array(paths, pa.string()).take(self.packets["piece"])
+        return self.packets.set_column(0, "source", sources)
+
+    def filter(self, mask: Any) -> PacketBatch:
+        """The batch with only the packets for which `mask`, a boolean for each, is true."""
+        return replace(self, packets=self.packets.filter(mask))
+
+    def only(self, wanted: Callable[[ConsumedRange], bool]) -> PacketBatch:
+        """The batch without the pieces that are not wanted."""
+        keep = np.fromiter(map(wanted, self.pieces), bool, len(self.pieces))
+        if keep.all():
+            return self
+        renumbered = (np.cumsum(keep) - 1).astype(np.int32)
+        piece = self.packets["piece"].to_numpy()
+        packets = self.packets.set_column(0, "piece", pa.array(renumbered[piece]))
+        pieces = tuple(compress(self.pieces, keep))
+        return replace(self, packets=packets.filter(keep[piece]), pieces=pieces)
+
+    def rejects(self, packets: pa.Table, reasons: Iterable[str]) -> list[Reject]:
+        """One reject for each row of `packets`, which has this batch's piece, offset, payload."""
+        columns = (packets[name].to_pylist() for name in ("piece", "offset", "payload"))
+        return [
+            Reject(self.pieces[piece].source.path, offset, reason, payload)
+            for piece, offset, payload, reason in zip(*columns, reasons, strict=True)
+        ]
+
+
+def name_of_input(pieces: Sequence[ConsumedRange]) -> str:
+    """For messages: the first file's path."""
+    return pieces[0].source.path if pieces else "the input"

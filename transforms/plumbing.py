@@ -1,0 +1,93 @@
+"""The small pieces of Beam graph that several of our transforms use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.metrics import Metrics
+from apache_beam.transforms.window import SlidingWindows
+
+from transforms.diagnostics.totals import Diagnostics
+from transforms.steps.reports import NodeReport, ReadReport
+
+NAMESPACE = "simhydrate"
+REPORTS = "reports"
+"""The tag of a step's second output."""
+
+
+def count(diagnostics: Diagnostics) -> None:
+    """Adds one step's own diagnostics to Beam's counters."""
+    for name in ("packets", "rows", "rejects", "duplicates"):
+        unspooled = len(diagnostics.rejects) if name == "rejects" else 0
+        Metrics.counter(NAMESPACE, name).inc(diagnostics.counts[name] + unspooled)
+
+
+def routed(elements: Iterable[Any]) -> Iterator[Any]:
+    """Counts the reports among a step's elements, and sends them to its REPORTS output."""
+    for element in elements:
+        if isinstance(element, ReadReport | NodeReport):
+            count(element.total() if isinstance(element, ReadReport) else element.diagnostics)
+            element = beam.pvalue.TaggedOutput(REPORTS, element)
+        yield element
+
+
+def split(
+    inputs: beam.PCollection, label: str, step: beam.ParDo, report: type, data: Any = None
+) -> tuple[beam.PCollection, beam.PCollection]:
+    """Applies a step whose outputs are `routed`. `report` and `data` are their types.
+
+    Our own elements get theirs from `with_lineage` instead.
+    """
+    outputs = inputs | label >> step.with_outputs(REPORTS, main="data")
+    outputs.data.element_type = data or beam.typehints.Any
+    outputs[REPORTS].element_type = report
+    return outputs.data, outputs[REPORTS]
+
+
+def spread() -> beam.PTransform:
+    """A Reshuffle with a key for each element, so that the local runner deals them out evenly."""
+    return beam.Reshuffle(num_buckets=1 << 30)
+
+
+class ByCapture(beam.PTransform):
+    """Groups the elements of some PCollections by `id.capture`, and gives each group.
+
+    Args:
+      *kinds: the elements' types.
+    """
+
+    def __init__(self, *kinds: type) -> None:
+        super().__init__()
+        self._pair = beam.typehints.KV[bytes, beam.typehints.Union[kinds]]
+
+    def expand(self, collections: tuple[beam.PCollection, ...]) -> beam.PCollection:
+        keyed = [
+            each | f"Key{n}" >> beam.Map(_keyed).with_output_types(self._pair)
+            for n, each in enumerate(collections)
+        ]
+        pairs = keyed | beam.Flatten() if len(keyed) > 1 else keyed[0]
+        return pairs | beam.GroupByKey() | beam.Values()
+
+
+def _keyed(element: Any) -> tuple[bytes, Any]:
+    return capture_key(getattr(element, "id", element).capture), element
+
+
+def capture_key(name: str) -> bytes:
+    """A folder's name need not be UTF-8, which Beam's coder for text demands."""
+    return name.encode(errors="surrogatepass")
+
+
+def is_whole(elements: beam.PCollection) -> bool:
+    """Whether a PCollection has an end, and is in one window."""
+    return bool(elements.is_bounded and elements.windowing.is_default())
+
+
+def is_repeat(window_fn: Any, window: Any, timestamp: Any) -> bool:
+    """Whether a step that gives its outputs new times, and so new windows, must skip this call.
+
+    In sliding windows it is called once for each window of an element. Only the newest counts.
+    """
+    return isinstance(window_fn, SlidingWindows) and window.start + window_fn.period <= timestamp

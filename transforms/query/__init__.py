@@ -1,0 +1,1 @@
+"""JMESPath over JSON documents that need not fit in memory."""

@@ -1,0 +1,120 @@
+"""A FoldNode's steps. The states stay in files, and only their indexes are shuffled.
+
+sort (each batch) -> group by capture -> plan -> group by bucket of keys -> merge -> finish
+"""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from transforms.diagnostics import progress
+from transforms.diagnostics.faults import caught
+from transforms.diagnostics.totals import Diagnostics
+from transforms.errors import ConfigError, SimhydrateError
+from transforms.fold import kept
+from transforms.fold.buckets import WHOLE
+from transforms.fold.runs import Run, write_run
+from transforms.fold.shares import BucketAccumulator, MergeTask, Share, shares_of
+from transforms.io import files
+from transforms.io.scratch import Scratch
+from transforms.nodes.base import FoldNode
+from transforms.packets.batch import BatchId, PacketBatch
+from transforms.steps.reports import NodeReport, Output, Reader, path_of, places_of
+from transforms.steps.results import FoldState
+from transforms.store import runs
+from transforms.store.context import PreviousOutput
+from transforms.store.publish import scratch_for
+
+_AFTER_BATCHES = 1 << 62
+
+
+class SortedRun(NamedTuple):
+    """One batch's state, in a file. A batch that failed has its error instead."""
+
+    id: BatchId
+    run: Run | None
+    error: SimhydrateError | None = None
+
+
+@dataclass(frozen=True)
+class Folding:
+    """One node's fold, over any number of captures."""
+
+    node: FoldNode[Any]
+    output: Output | None
+    folder: str | None = None
+    """The start of the names of its own temporary folders. Default: use the writer's."""
+    name: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+    """Tells its own folders from those of another fold of the same reading."""
+
+    def scratch(self, id: BatchId) -> Scratch:
+        if self.folder is not None:
+            return Scratch(f"{self.folder}{id.run}-{self.name}", private=True)
+        assert self.output is not None
+        return scratch_for(path_of(self.output, id.capture), id.run)
+
+    def sort(self, batch: PacketBatch) -> Iterator[SortedRun | NodeReport]:
+        """Folds a batch by itself."""
+        batch = batch.only(Reader(self.node.config, self.output).wants(batch.id))
+        if not batch.pieces:
+            return
+        diagnostics, scratch, run = Diagnostics(), self.scratch(batch.id), None
+        with caught(diagnostics, scratch.folder):
+            table = None if batch.error else self.node.observe(batch, diagnostics)
+            if table is not None and len(table):
+                run = write_run(self.node.fold().of(table), scratch, self.node.config.incremental)
+        yield NodeReport(batch.id, diagnostics, places=places_of(diagnostics, batch.pieces))
+        yield SortedRun(batch.id, run, batch.error or next(iter(diagnostics.errors), None))
+
+    def plan(self, items: Iterable[SortedRun | NodeReport]) -> tuple[NodeReport, list[list[Share]]]:
+        """The shares of each bucket, from one capture's runs and its opening report."""
+        ordered = sorted(items, key=lambda item: item.id.number)
+        batches = [item for item in ordered if isinstance(item, SortedRun)]
+        id, diagnostics = ordered[0].id._replace(number=(_AFTER_BATCHES,)), Diagnostics()
+        report, new = NodeReport(id, diagnostics), [batch.run for batch in batches if batch.run]
+        path = "" if self.output is None else path_of(self.output, id.capture)
+        error = next((batch.error for batch in batches if batch.error), None)
+        with caught(diagnostics, path):
+            previous = self._previous(ordered[0], path)
+            every = kept.kept_runs(previous, path) + new
+        if error := error or next(iter(diagnostics.errors), None):
+            return report, [[MergeTask(id.child(0), WHOLE, error=error)]]
+        is_incremental = self.node.config.incremental
+        merged = is_incremental and bool(new) and kept.should_merge(previous, len(new))
+        if is_incremental and not merged:
+            report = report._replace(keep=kept.after_adding(previous, [run.file for run in new]))
+        buckets = list(shares_of(every, id, merged)) if new else []
+        progress.listener.expect(progress.WRITING, len(buckets))
+        return report, buckets
+
+    def clear(self, ids: Iterable[BatchId]) -> None:
+        """Removes its own folders for these batches, and any that a dead process has left."""
+        for folder in {self.scratch(id).folder for id in ids}:
+            files.remove_folder(folder)
+            with suppress(OSError, ConfigError):
+                runs.clear_dead(folder, os.path.basename(self.folder or ""))
+
+    def _previous(self, first: SortedRun | NodeReport, path: str) -> PreviousOutput | None:
+        start = first.starts.get(path) if isinstance(first, NodeReport) else None
+        return start.snapshot.previous if start and start.snapshot else None
+
+    def finish(self, bucket: BucketAccumulator) -> Iterator[FoldState | NodeReport]:
+        """Merges a bucket's shares to its state."""
+        assert bucket.task is not None
+        task, diagnostics = bucket.task, Diagnostics().add(bucket.diagnostics)
+        scratch, state, keep = self.scratch(task.id), None, {}
+        with caught(diagnostics, scratch.folder):
+            if (state := bucket.merged(self.node.fold())) and task.keep:
+                run = write_run(state, scratch, lasting=True)
+                keep = kept.after_merging(task.id.number[-1], run.file)
+        progress.listener.advance(progress.WRITING, 1)
+        yield NodeReport(task.id, diagnostics, keep=keep)
+        if error := task.error or next(iter(diagnostics.errors), None):
+            yield FoldState(task.id, self.node, None, error=error)
+        elif state:
+            yield FoldState(task.id, self.node, state, task.bucket)

@@ -1,0 +1,111 @@
+"""The transforms that publish a node's result."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import apache_beam as beam
+
+from transforms.elements import RESULTS, Lineage, checked, lineage_of
+from transforms.errors import ConfigError
+from transforms.io.files import Path
+from transforms.plumbing import ByCapture, count, is_whole, spread
+from transforms.steps.reports import NodeReport, Output
+from transforms.steps.results import FoldState
+from transforms.steps.writing import CommitPlan, RenderedPart, RenderTask, SpilledBatch, Writing
+from transforms.store.outcome import Outcome
+from transforms.store.publish import check_name
+
+_NAME = "WriteArtefact"
+
+
+class Publish(beam.PTransform):
+    """A node's Records or FoldStates to one Outcome for each capture, failed or not.
+
+    Args:
+      output: a path, or a function from a capture's name to its path.
+    """
+
+    def __init__(self, output: Output) -> None:
+        super().__init__()
+        self._output = output
+
+    def expand(self, results: beam.PCollection) -> beam.PCollection:
+        lineage = lineage_of(results, _NAME, *RESULTS)
+        writing = _writing(lineage, self._output, is_whole(results))
+        spilled = results | "Stage" >> beam.Map(_stage, writing).with_output_types(SpilledBatch)
+        spooled = [
+            reports | f"Spool{n}" >> beam.Map(writing.spool).with_output_types(NodeReport)
+            for n, reports in enumerate(lineage.node_reports())
+        ]
+        parts = (
+            (spilled, *spooled)
+            | "AllStaged" >> ByCapture(SpilledBatch, NodeReport)
+            | "Plan" >> beam.FlatMap(writing.plan).with_output_types(RenderTask | CommitPlan)
+            | "SpreadTasks" >> spread()
+            | "Render" >> beam.Map(_render, writing).with_output_types(RenderedPart | CommitPlan)
+        )
+        return (
+            (parts,)
+            | "AllRendered" >> ByCapture(RenderedPart, CommitPlan)
+            | "Commit" >> beam.Map(writing.commit).with_output_types(Outcome)
+        )
+
+
+def _writing(lineage: Lineage, output: Output, whole: bool) -> Writing:
+    node = lineage.node
+    assert node is not None
+    if not whole or not all(map(is_whole, lineage.own)):
+        raise ConfigError(
+            f"{_NAME} publishes one whole result, and this one is windowed or has no end. "
+            "Give ToRows or ToTables to one of Beam's sinks, or use a command's --streaming."
+        )
+    if lineage.element is FoldState and lineage.sources > 1:
+        raise ConfigError(f"{_NAME} takes one fold. Flatten the batches before they are folded.")
+    if not isinstance(output, str):
+        return Writing(node, output)
+    if lineage.outputs and output != lineage.output:
+        raise ConfigError(
+            f"The input was read for other outputs than {output}. Name it in ReadBundles' outputs, "
+            "and as the node's output."
+        )
+    return Writing(node.writing_to(output), output)
+
+
+def _stage(result: Any, writing: Writing) -> Any:
+    spilled = writing.stage(checked(result, _NAME, *RESULTS))
+    count(spilled.diagnostics)
+    return spilled
+
+
+def _render(task: Any, writing: Writing) -> Any:
+    rendered = writing.render(task)
+    if isinstance(rendered, RenderedPart):
+        count(rendered.diagnostics)
+    return rendered
+
+
+class WriteArtefact(beam.PTransform):
+    """Publishes a node's result, or fails the pipeline and publishes nothing.
+
+    Takes a bounded PCollection of Records or FoldStates. Gives one Outcome.
+
+    Args:
+      output: one file, whose ending sets the format, or else a node store.
+    """
+
+    def __init__(self, output: Path) -> None:
+        super().__init__()
+        self._output = os.fspath(output)
+        check_name(self._output)
+
+    def expand(self, results: beam.PCollection) -> beam.PCollection:
+        outcomes = results | Publish(self._output)
+        return outcomes | "Check" >> beam.Map(_succeeded).with_output_types(Outcome)
+
+
+def _succeeded(outcome: Any) -> Any:
+    if outcome.error:
+        raise outcome.error
+    return outcome
