@@ -13,7 +13,8 @@ setup(
         "apache-beam>=2.76,<3",
         "charset-normalizer>=3",
         "duckdb>=1.5",
-        "fastavro>=1.9",
+        # Earlier releases leave three more bytes after each deflated block.
+        "fastavro>=1.14",
         "google-cloud-storage>=3,<4",
         "google-crc32c>=1.5",
         "jinja2>=3.1",

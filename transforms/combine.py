@@ -62,7 +62,7 @@ def _whole(batches: Any, read: Lineage, name: str, written: bool) -> tuple[Any, 
     keyed = KV[KV[bytes, int], Union[MergeTask, RunShare]]
     shares, planning = split(groups, "Plan", beam.FlatMap(_plan, folding), NodeReport, keyed)
     # Not CombinePerKey, which would read the runs before the shuffle and so send them through it.
-    buckets = shares | "ByBucket" >> beam.GroupByKey() | "Read" >> beam.CombineValues(_ReadShares())
+    buckets = shares | "ByBucket" >> beam.GroupByKey() | "Read" >> beam.CombineValues(ReadShares())
     states, merging = split(buckets, "Merge", beam.FlatMap(_finish, folding), NodeReport)
     if not shared:
         ended = (runs, merging) | "AllMerged" >> ByCapture(SortedRun, NodeReport)
@@ -100,7 +100,7 @@ def _clear(group: Any, folding: Folding) -> list[NodeReport]:
 
 
 @beam.typehints.with_output_types(BucketAccumulator)
-class _ReadShares(beam.CombineFn):
+class ReadShares(beam.CombineFn):
     """Collects the partial states of one bucket of keys, in any order and grouping."""
 
     def create_accumulator(self) -> Any:

@@ -165,9 +165,7 @@ class ParseBundles(beam.PTransform):
 
     def expand(self, blobs: beam.PCollection) -> beam.PCollection:
         id = BatchId(number=(next(_READERS),))
-        batches, reports = split(
-            blobs, "Parse", beam.ParDo(_Parse(id, self._settings)), ReadReport
-        )
+        batches, reports = split(blobs, "Parse", beam.ParDo(_Parse(id, self._settings)), ReadReport)
         read = [reports]
         if blobs.is_bounded:  # So that a writer still publishes when there is no message.
             opening = beam.Map(lambda _: ReadReport(id._replace(run=new_run()), (), {}))

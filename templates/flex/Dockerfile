@@ -1,6 +1,6 @@
 # One image for the launcher and the workers. Build it from the project's root, with flex.sh.
 # The tag must be the apache-beam of requirements.lock.
-FROM apache/beam_python3.11_sdk:2.78.0
+FROM apache/beam_python3.11_sdk:2.79.0
 
 COPY --from=gcr.io/dataflow-templates-base/python311-template-launcher-base:latest \
     /opt/google/dataflow/python_template_launcher /opt/google/dataflow/python_template_launcher

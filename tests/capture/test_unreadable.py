@@ -20,10 +20,10 @@ from transforms import EntitiesConfig, HydrateConfig, SimhydrateError
 from transforms.capture import splits
 from transforms.capture.container import ReadSettings
 from transforms.capture.listing import list_sources
-from transforms.config.nodes import ReportConfig
 from transforms.errors import InputChangedError
 from transforms.io import files
-from transforms.packets.batch import BatchHead
+from transforms.nodes.report import ReportConfig
+from transforms.packets.batch import BatchId
 
 SENT = [entity_state(n, (4e6 + n, 1e6 / (n + 1), 5e6)) for n in range(60)]
 FRAMES = [network.frame(data) for data in SENT]
@@ -85,8 +85,8 @@ def test_a_file_that_changes_between_its_scan_and_its_reading(how, tmp_path):
     scanned = list(splits.scan([splits.ReadRequest(*list_sources([path]))], settings))
     CHANGES[how](path)
     for split in scanned[1:]:
-        (batch,) = splits.read(split, BatchHead(), settings)
-        (error,) = batch.tally().errors
+        ((batch, _),) = splits.read(split, BatchId(), settings)
+        error = batch.error
         assert isinstance(error, InputChangedError) and f"{path} was {how} during" in str(error)
 
 
@@ -96,11 +96,11 @@ def test_a_file_that_is_shortened_while_it_is_open(pack, tmp_path):
     (path := tmp_path / "in").write_bytes(pack(b"".join(network.pcap([noise] * 20))))
     settings = ReadSettings(batch_bytes=70_000)
     batches = splits.read(
-        splits.unscanned([splits.ReadRequest(*list_sources([path]))]), BatchHead(), settings
+        splits.unscanned([splits.ReadRequest(*list_sources([path]))]), BatchId(), settings
     )
     next(batches)
     os.truncate(path, 10)
-    assert [type(e) for batch in batches for e in batch.tally().errors] == [InputChangedError]
+    assert [type(batch.error) for batch, _ in batches if batch.error] == [InputChangedError]
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):

@@ -1,12 +1,9 @@
-"""Commands as processes of their own, which fork helpers and write parts in place."""
+"""Commands as processes of their own, with their work in many pieces."""
 
-import signal
+import shutil
 import subprocess
 import sys
-import time
-from pathlib import Path
 
-import pyarrow.parquet as pq
 import pytest
 
 from tests.support import nodes, stores
@@ -14,6 +11,7 @@ from tests.support.commands import Result, offline, spawn
 from tests.support.outside import ROOT
 from tests.support.plain_rows import strict_json
 
+TEMPLATE = ROOT / "templates" / "sessions" / "debrief.json"
 PDUS = "hydrate", "--target_proto_type=PDU"
 
 
@@ -32,24 +30,17 @@ def in_pieces(folder, fault, *arguments):
         timeout=200,
     )
     lines = log.read_text().splitlines() if log.exists() else []
-    return Result(done.returncode, done.stdout, done.stderr), [line.split() for line in lines]
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
-    except OSError:
-        return False
+    return Result(done.returncode, done.stdout, done.stderr), lines
 
 
 @pytest.mark.parametrize(
     ("target", "ending"), [("PDU", ".csv"), ("SimulationFrame", ".json"), (None, ".json")]
 )
-def test_processes_write_what_a_plain_loop_does(target, ending, sample, tmp_path):
+def test_threads_write_what_a_plain_loop_does(target, ending, sample, tmp_path):
     command = ("hydrate", f"--target_proto_type={target}") if target else ("entities",)
     result, log = in_pieces(tmp_path, "none", *command, "--input", sample, "--output", "a" + ending)
     result.ok()
-    assert {kind for _, kind in log} >= {"helper", "tape"}
+    assert len(set(log)) > 1
     (written,) = (tmp_path / "out").iterdir()
     if target:
         nodes.hydrate(sample, tmp_path / written.name, target)
@@ -58,12 +49,11 @@ def test_processes_write_what_a_plain_loop_does(target, ending, sample, tmp_path
     assert written.read_bytes() == (tmp_path / written.name).read_bytes()
 
 
-def test_a_session_in_processes(sample, tmp_path):
-    template = ROOT / "templates" / "sessions" / "debrief.json"
-    places = "--template", template, "--input", sample, "--output", "."
+def test_a_session_on_threads(sample, tmp_path):
+    places = "--template", TEMPLATE, "--input", sample, "--output", "."
     result, log = in_pieces(tmp_path, "none", "session", *places)
     result.ok()
-    assert {kind for _, kind in log} >= {"helper", "tape"}
+    assert len(set(log)) > 1
     out = tmp_path / "out"
     assert stores.current(out / "pdus") == nodes.artefact(sample, ".csv", exclude_pdu_types=[26])
     assert stores.current(out / "frames") == nodes.artefact(sample, ".ndjson", "SimulationFrame")
@@ -76,34 +66,33 @@ def test_a_session_in_processes(sample, tmp_path):
     ("fault", "code", "said"),
     [
         ("full", 1, "No space left"),
-        ("killed", 1, "was killed"),
         ("interrupted", 130, "Interrupted"),
         ("terminated", 143, "Interrupted"),
         ("starved", 1, "more memory"),
-        ("orphaned", -signal.SIGKILL, ""),
+        ("unforeseen", 1, "ZeroDivisionError"),
     ],
 )
-def test_a_fault_in_a_helper_keeps_the_old_output_and_no_process(
+def test_a_fault_in_a_worker_keeps_the_old_output_and_nothing_else(
     fault, code, said, sample, tmp_path
 ):
     stores.write(old := tmp_path / "out" / "a.csv", b"old")
-    result, log = in_pieces(tmp_path, fault, *PDUS, "--input", sample, "--output", old)
-    assert result.code == code and said in result.err and "Traceback" not in result.err, result.err
+    result, _ = in_pieces(tmp_path, fault, *PDUS, "--input", sample, "--output", old)
+    assert result.code == code and said in result.err, result.err
+    assert ("Traceback" in result.err) == (fault == "unforeseen")
     assert old.read_bytes() == b"old"
-    assert fault == "orphaned" or list(old.parent.iterdir()) == [old]
-    deadline = time.monotonic() + 30
-    while any(is_running(pid) for pid, _ in log):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    assert list(old.parent.iterdir()) == [old]
 
 
-def test_parquet_needs_none_of_the_packages_that_a_command_hides(sample, tmp_path):
-    spawn(*PDUS, "--input", sample, "--output", tmp_path / "a.parquet").ok()
-    nodes.hydrate(sample, tmp_path / "b.parquet")
-    assert pq.read_table(tmp_path / "a.parquet") == pq.read_table(tmp_path / "b.parquet")
+def test_an_interrupted_backfill_leaves_no_temporary_files(sample, tmp_path):
+    for name in "ab":
+        shutil.copytree(sample, tmp_path / "captures" / name)
+    places = "--template", TEMPLATE, "--sessions", tmp_path / "captures" / "*", "--output", "."
+    assert in_pieces(tmp_path, "terminated", "backfill", *places)[0].code == 143
+    assert list(tmp_path.glob("out/*/*/.tmp"))
+    assert not list(tmp_path.glob("out/*/*/.tmp/*"))
 
 
-def test_input_that_cannot_be_listed_ahead_is_reported_once(tmp_path):
+def test_input_that_cannot_be_listed_is_reported_once(tmp_path):
     result = spawn(*PDUS, "--input", tmp_path / "absent", "--output", tmp_path / "a.csv")
     assert result.code and result.err.count("\n") == 1 and "absent" in result.err
     assert not list(tmp_path.iterdir())

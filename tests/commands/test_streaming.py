@@ -1,4 +1,4 @@
-"""The streaming graph under TestStream. tests/engine runs it on Flink."""
+"""The streaming graph under TestStream. tests/runners runs it on Flink."""
 
 import os
 from typing import Any
@@ -15,8 +15,6 @@ from tests.support.commands import run
 from tests.support.stores import KINDS, chunk, current, latest, replay
 from transforms import SimhydrateError
 from transforms.capture.container import ReadSettings
-from transforms.config.reading import ReadOptions
-from transforms.spread import untyped
 from transforms.steps.inputs import Capture, OutputSpec
 from transforms.steps.rounds import PATIENCE_SECONDS, Gate, at_tick
 from transforms.stream import NOTICE, TICK, Gather, RunRounds, Share
@@ -31,8 +29,8 @@ def folder(tmp_path):
 
 
 def capture_of(folder, kind):
-    consumers = {str(folder / "store"): OutputSpec(KINDS[kind][0])}
-    return Capture((str(folder / "in"),), consumers, live=True)
+    outputs = {str(folder / "store"): OutputSpec(KINDS[kind][0])}
+    return Capture((str(folder / "in"),), outputs, live=True)
 
 
 def stream(folder, kind, events, notified=False):
@@ -48,7 +46,7 @@ def stream(folder, kind, events, notified=False):
     for second, event in enumerate(events, 1):
         script.add_elements([beam.window.TimestampedValue(event, second)])
         script.advance_watermark_to(second + 1)
-    rounds = RunRounds(capture_of(folder, kind), ReadOptions(), notified)
+    rounds = RunRounds(capture_of(folder, kind), ReadSettings(), notified)
     with streaming() as pipeline:
         pipeline | script.advance_watermark_to_infinity() | beam.FlatMap(deliver) | rounds
 
@@ -64,7 +62,7 @@ def test_shares_that_are_repeated_late_or_overtaken():
         script.add_elements([("node", Share(round, number, 2, f"{round}{'ab'[number]}"))])
     with streaming() as pipeline:
         shares = pipeline | script.advance_watermark_to_infinity()
-        whole = shares | untyped(beam.Map(tuple), tuple[str, Any]) | untyped(beam.ParDo(Gather()))
+        whole = shares | beam.Map(tuple).with_output_types(tuple[str, Any]) | beam.ParDo(Gather())
         assert_that(whole, equal_to([("node", 1, ["1a", "1b"]), ("node", 3, ["3b", "3a"])]))
 
 

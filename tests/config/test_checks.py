@@ -1,8 +1,8 @@
 import pytest
 
+from transforms import EntitiesConfig, HydrateConfig, HydrateV2Config
 from transforms.config.checks import resolve_config
 from transforms.config.files import read_object
-from transforms.config.nodes import EntitiesConfig, HydrateConfig, HydrateV2Config
 from transforms.errors import ConfigError
 
 

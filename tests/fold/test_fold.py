@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import defaultdict
 
 import pytest
 from hypothesis import example, given, settings
@@ -9,16 +10,23 @@ from hypothesis import strategies as st
 
 from tests.support import nodes
 from tests.support.captures import bundle, entity, frame, packet
-from tests.support.plain_rows import as_json, strict_json
+from tests.support.plain_rows import as_json, strict_json, without_nulls
 from transforms import EntitiesConfig
-from transforms.capture.splits import read_all
-from transforms.fold import buckets, kept, runs
-from transforms.fold.products import Folding
-from transforms.fold_entities import MergeStates
+from transforms.capture.container import ReadSettings
+from transforms.combine import MergePartials, ReadShares
+from transforms.diagnostics.totals import Diagnostics
+from transforms.fold import buckets, kept, runs, shards
+from transforms.nodes.entities import Entities
+from transforms.packets.batch import PacketBatch
 from transforms.packets.sources import natural_key
-from transforms.steps.phases import write
+from transforms.steps import reading
+from transforms.steps.folding import Folding
+from transforms.steps.inputs import Capture
+from transforms.steps.reports import NodeReport
+from transforms.steps.writing import Writing
 from transforms.store.contents import read_current
 
+NODE = Entities(EntitiesConfig())
 UNSET = {"altitude": None, "utm_eastings": None, "utm_northings": None}
 OBSERVATIONS = st.tuples(
     st.integers(1, 6),  # time
@@ -74,27 +82,52 @@ def health_at(**times):
 @example({"1": health_at(t1=100.0, t3=100.0), "2": health_at(t2=50.0)}, False, 0)
 @example({"1": health_at(t5=0.0, t6=None), "2": health_at(t1=100.0, t2=0.0)}, True, 0)
 def test_any_chunks_names_buckets_and_merge_tree(chunks, tiny_buckets, seed):
-    chance, combine = random.Random(seed), MergeStates()
+    chance = random.Random(seed)
     with nodes.folder() as folder, pytest.MonkeyPatch.context() as patch:
         if tiny_buckets:
             patch.setattr(runs, "BLOCK_ROWS", 2)
             patch.setattr(buckets, "MAX_ROWS", 3)
         output = str(folder / "out.json")
-        folding = Folding(EntitiesConfig(), output)
-        batches = list(read_all([str(save(folder / "in", chunks))], batch_bytes=400))
-        chance.shuffle(batches)
-        products, staged = zip(*map(folding.stage, batches), strict=True)
-        outline, shares = folding.plan(staged)
-        parts = []
-        for number, own in enumerate(shares):
-            pool = [combine.add_input(combine.create_accumulator(), share) for share in own]
-            while len(pool) > 1:
-                chance.shuffle(pool)
-                count = chance.randint(2, 3)
-                pool[:count] = [combine.merge_accumulators(pool[:count])]
-            parts.append(folding.finish(number, combine.extract_output(pool[0])))
-        assert write([*parts, outline, *products], output).error is None
+        folding, writing = Folding(NODE, output), Writing(NODE, output)
+        batches = shuffled_batches(save(folder / "in", chunks), chance)
+        report, shares = folding.plan(item for batch in batches for item in folding.sort(batch))
+        ends = [
+            end for own in shares for end in folding.finish(combined(ReadShares(), own, chance))
+        ]
+        staged = [end if isinstance(end, NodeReport) else writing.stage(end) for end in ends]
+        chance.shuffle(staged)
+        assert writing.commit(map(writing.render, writing.plan([*staged, report]))).error is None
         assert strict_json((folder / "out.json").read_bytes()) == sequential(chunks)
+
+
+@given(CHUNKS, st.integers())
+def test_the_fold_of_a_window_in_any_merge_tree(chunks, seed):
+    chance, fold, by_shard = random.Random(seed), NODE.fold(), defaultdict(list)
+    with nodes.folder() as folder:
+        for batch in shuffled_batches(save(folder / "in", chunks), chance):
+            for shard, partial in shards.by_key(fold.of(NODE.observe(batch, Diagnostics()))):
+                by_shard[shard].append(partial)
+    states = [combined(MergePartials(fold), own, chance) for own in by_shard.values()]
+    rows = [row for state in states for row in NODE.table(state).to_pylist()]
+    found = sorted(rows, key=lambda row: natural_key(row["id"]))
+    assert without_nulls(found) == without_nulls(sequential(chunks)["entities"])
+
+
+def shuffled_batches(folder, chance):
+    settings = ReadSettings(batch_bytes=400)
+    splits = reading.splits_of(Capture((str(folder),)), settings)
+    read = [element for split in splits for element in reading.read(split, settings)]
+    batches = [element for element in read if isinstance(element, PacketBatch)]
+    return chance.sample(batches, len(batches))
+
+
+def combined(combine, inputs, chance):
+    pool = [combine.add_input(combine.create_accumulator(), each) for each in inputs]
+    while len(pool) > 1:
+        chance.shuffle(pool)
+        count = chance.randint(2, 3)
+        pool[:count] = [combine.compact(combine.merge_accumulators(pool[:count]))]
+    return combine.extract_output(pool[0])
 
 
 @given(CHUNKS, st.integers(), st.sampled_from([1, 32]))

@@ -9,9 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from transforms.errors import LimitError, SimhydrateError
-from transforms.query import json_stream
-from transforms.query import search
-from transforms.query import values
+from transforms.query import json_stream, search
 
 SCALARS = st.sampled_from([None, True, False, 0, 12, -1.5e-7, "", 'é"\\', "a"])
 KEYS = st.sampled_from("abc")

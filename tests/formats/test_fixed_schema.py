@@ -8,6 +8,7 @@ import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from transforms.targets.registry import target_for
 
 from protos.payloads_pb2 import FolderUploadData, GazeComponent
 from tests.formats.test_typed import OFFLINE, assert_same
@@ -17,9 +18,8 @@ from tests.support.pdus import entity_state, pdu, signal
 from tests.support.plain_rows import without_nulls
 from tests.support.schemas import Site, packed
 from transforms import HydrateConfig, HydrateV2Config
-from transforms.formats import parquet
 from transforms.config.reading import SchemaSpec
-from transforms.targets.registry import target_for
+from transforms.formats import parquet
 
 
 def every_type():

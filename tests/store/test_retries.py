@@ -13,11 +13,12 @@ from tests.support.stores import DELTA, KINDS, chunk
 from transforms import EntitiesConfig, HydrateConfig, HydrateV2Config
 from transforms.capture.container import ReadSettings
 from transforms.config.checks import resolve_config
-from transforms.config.nodes import FilterConfig, ReportConfig
 from transforms.io import files
-from transforms.steps import deriving
-from transforms.steps import reading
-from transforms.steps.inputs import Capture, OutputSpec
+from transforms.nodes.json_filter import FilterConfig
+from transforms.nodes.report import ReportConfig
+from transforms.nodes.table import node_for
+from transforms.steps import deriving, reading
+from transforms.steps.inputs import Capture, DerivedSpec, OutputSpec
 from transforms.steps.phases import phases_of
 from transforms.store import manifest
 
@@ -61,15 +62,17 @@ def twice(step):
 def run_twice(source, output, config):
     """The outcomes of both commits."""
     config = resolve_config(config, output)
-    capture, phases = (
-        Capture((str(source),), {output: OutputSpec(config)}),
-        phases_of(config, output),
-    )
-    groups = twice(lambda capture: reading.begin(capture, ReadSettings()))(capture)
-    splits = itertools.chain(*map(twice(reading.scan), groups))
-    batches = itertools.chain(*map(twice(reading.read), splits))
-    tasks = twice(phases.divide)(list(map(twice(phases.prepare), batches)))
-    done = pickle.dumps(list(map(twice(phases.work), tasks)))
+    capture, settings = Capture((str(source),), {output: OutputSpec(config)}), ReadSettings()
+    phases = phases_of(node_for(config), output)
+
+    def each(step, elements):
+        return [result for element in elements for result in twice(step)(element)]
+
+    groups = each(lambda capture: reading.begin(capture, settings), [capture])
+    splits = each(lambda group: reading.scan(group, settings), groups)
+    read = each(lambda split: reading.read(split, settings), splits)
+    tasks = twice(phases.divide)(each(phases.prepare, read))
+    done = pickle.dumps(each(phases.work, tasks))
     return [phases.finish(pickle.loads(done)) for _ in range(2)]
 
 
@@ -135,7 +138,9 @@ def test_a_filter(reprocess, source, tmp_path):
         FilterConfig(expression="entities[].id", reprocess=reprocess),
     )
     for _ in range(2):
-        assert not json_filter.run(parent, config, f"{tmp_path}/ids", live=False).error
+        assert not deriving.run(
+            DerivedSpec(config, {"tree": parent.output}), f"{tmp_path}/ids", [parent], False
+        ).error
     assert manifest.load(f"{tmp_path}/ids").manifest.id == 1
 
 

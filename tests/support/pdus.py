@@ -7,9 +7,10 @@ import struct
 import pyarrow as pa
 
 from tests.support import outside
+from transforms.config.reading import SchemaSpec
 from transforms.diagnostics.totals import Diagnostics
 from transforms.dis.framing import split_pdus
-from transforms.packets.batch import DIS, PACKETS, BatchHead, PacketBatch
+from transforms.packets.batch import DIS, PACKETS, BatchId, PacketBatch
 from transforms.packets.sources import ConsumedRange, Cursor, Source
 
 RECORDINGS = (
@@ -39,7 +40,7 @@ def batch(datagrams, types=None):
         datagrams,
     ]
     piece = ConsumedRange(Source("test.pcap", 0, 0, "test", 0, 0, True), Cursor(), Cursor(), "pcap")
-    return PacketBatch(BatchHead(pieces=(piece,)), pa.table(columns, schema=PACKETS))
+    return PacketBatch(BatchId(), pa.table(columns, schema=PACKETS), (piece,), SchemaSpec())
 
 
 def split(datagrams):

@@ -11,16 +11,15 @@ import io
 import itertools
 import json
 import re
-import zlib
 from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
-import fastavro
 import numpy as np
 import pyarrow as pa
+from fastavro.write import Writer
 
 from transforms.columns import binary
-from transforms.formats import avro_rows
 
 BLOCK_BYTES = 1 << 20
 """A block ends with the row that takes it to this size, before compression."""
@@ -42,13 +41,9 @@ def write(schema: pa.Schema, encoded: Iterable[pa.Array], stream: BinaryIO) -> N
     """Writes rows that avro_rows.encode made under `schema`. How they are cut changes no byte."""
     declared = _record(schema, "Row", set())
     sync = hashlib.sha256(json.dumps(declared).encode()).digest()[:16]
-    header = io.BytesIO()
-    fastavro.writer(header, declared, [], codec="deflate", sync_marker=sync)
-    stream.write(header.getvalue())
+    writer = Writer(stream, declared, "deflate", sync_marker=sync, compression_level=1)
     for count, block in _blocks(map(binary.buffers, encoded)):
-        packed = zlib.compress(block, level=1, wbits=-15)
-        sizes = avro_rows.longs(np.array([count, len(packed)])).to_pylist()
-        stream.write(b"".join([*sizes, packed, sync]))
+        writer.write_block(SimpleNamespace(num_records=count, bytes_=io.BytesIO(block)))
 
 
 def _blocks(encoded: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[int, bytearray]]:

@@ -6,7 +6,6 @@ Every failure is an OSError.
 from __future__ import annotations
 
 import errno
-import io
 import os
 import re
 import shutil
@@ -18,7 +17,7 @@ Path = str | os.PathLike[str]
 
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 _UNCOMPRESSED = "uncompressed"  # Beam would otherwise go by the name's ending.
-_READ_AHEAD_BYTES = 256 << 10
+READ_AHEAD_BYTES = 256 << 10
 
 
 class Listed(NamedTuple):
@@ -68,7 +67,7 @@ def open_read(path: str) -> BinaryIO:
     if not is_url(path):
         return open(path, "rb")
     if is_gcs(path):
-        return io.BufferedReader(_gcs().Reader(path), _READ_AHEAD_BYTES)
+        return _gcs().open_read(path)
     with _beam(path) as beam:
         return beam.open(path, compression_type=_UNCOMPRESSED)
 
@@ -79,7 +78,7 @@ def prefetch(paths: Iterable[str]) -> None:
         with suppress(OSError):
             descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
             try:
-                os.posix_fadvise(descriptor, 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
+                os.posix_fadvise(descriptor, 0, READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
             finally:
                 os.close(descriptor)
 
@@ -90,7 +89,7 @@ def create(path: str) -> BinaryIO:
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         return open(path, "wb")
     if is_gcs(path):
-        return _gcs().Writer(path)
+        return _gcs().create(path)
     with _beam(path) as beam:
         return beam.create(path, compression_type=_UNCOMPRESSED)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import io
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,13 +14,14 @@ from google.api_core.exceptions import GoogleAPIError, RetryError
 from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError
 from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption, InvalidResponse
+from google.cloud.storage.fileio import BlobReader, BlobWriter
 from google.cloud.storage.retry import DEFAULT_RETRY
 
-from transforms.io.files import Listed
+from transforms.io.files import READ_AHEAD_BYTES, Listed
 
 EMULATOR = "STORAGE_EMULATOR_HOST"
 UPLOAD_BYTES = 8 << 20
-"""The most that the client sends in one request. A longer object is streamed."""
+"""The most that the client sends in one request."""
 FIRST_DELAY_SECONDS = 0.5
 PATIENCE_SECONDS, EMULATOR_PATIENCE_SECONDS = 120, 10
 
@@ -169,89 +169,47 @@ def side_by_side(call: Callable[[Item], Any], items: Iterable[Item]) -> list[Any
         return list(pool.map(call, items))
 
 
-class Reader(io.RawIOBase):
-    """Ranges of the generation that was there when it was opened."""
+def open_read(url: str) -> Any:
+    """A stream of the generation that is there now."""
+    return _Reader(stat(url), url)
 
-    def __init__(self, url: str) -> None:
-        found = stat(url)
-        self._blob = found.bucket.blob(found.name, generation=found.generation)
-        self._url, self._size, self._position = url, found.size or 0, 0
 
-    def readable(self) -> bool:
-        return True
+def create(url: str) -> Any:
+    """A stream whose object appears when it is closed, unless its `with` block failed."""
+    return _Writer(blob(url), url)
 
-    def seekable(self) -> bool:
-        return True
 
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
+class _Reader(BlobReader):
+    """The client's own, with OSErrors."""
 
-    def readall(self) -> bytes:
-        return self._fetch(self._size)
+    def __init__(self, found: Any, url: str) -> None:
+        super().__init__(found, READ_AHEAD_BYTES, retry(), raw_download=True)
+        self._url = url
 
-    def readinto(self, buffer: Any) -> int:
-        data = self._fetch(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def _fetch(self, count: int) -> bytes:
-        start, stop = self._position, min(self._position + count, self._size)
-        if start >= stop:
-            return b""
+    def read(self, size: int | None = -1) -> bytes:
         with as_os_errors(self._url):
-            data = self._blob.download_as_bytes(
-                start=start, end=stop - 1, raw_download=True, checksum=None, retry=retry()
-            )
-        self._position += len(data)
-        return data
+            return super().read(size)
 
 
-class Writer(io.RawIOBase):
-    """The object appears when the stream is closed, unless its `with` block failed."""
+class _Writer(BlobWriter):
+    """The client's own, with OSErrors."""
 
-    def __init__(self, url: str) -> None:
-        self._held, self._written, self._failed = bytearray(), 0, True
-        self._stream: Any = None
-        self._url, self._blob = url, blob(url)
-        self._failed = False
+    def __init__(self, found: Any, url: str) -> None:
+        super().__init__(found, UPLOAD_BYTES, ignore_flush=True, retry=retry())
+        self._url = url
 
-    def writable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._written
-
-    def write(self, buffer: Any) -> int:
-        data = memoryview(buffer)
-        self._held += data
-        self._written += data.nbytes
-        if len(self._held) > UPLOAD_BYTES:
-            self._send()
-        return data.nbytes
-
-    def _send(self) -> None:
-        self._failed = True
+    def write(self, data: Any) -> int:
         with as_os_errors(self._url):
-            if self._stream is None:
-                self._stream = self._blob.open("wb", chunk_size=UPLOAD_BYTES, retry=retry())
-            self._stream.write(self._held)
-        self._held, self._failed = bytearray(), False
+            return super().write(data)
 
     def close(self) -> None:
-        if self.closed:
-            return
-        super().close()
-        with as_os_errors(self._url):
-            if self._stream is not None and self._failed:
-                with suppress(Exception):  # The first failure is the one to report.
-                    self._stream.terminate()
-            elif self._stream is not None:
-                self._send()
-                self._stream.close()
-            elif not self._failed:
-                self._blob.upload_from_string(bytes(self._held), retry=retry())
+        try:
+            with as_os_errors(self._url):
+                super().close()
+        except OSError:
+            self.terminate()  # or collecting it would try again
+            raise
 
-    def __exit__(self, kind: Any, *_: Any) -> None:
-        self._failed |= kind is not None
-        self.close()
+    def terminate(self) -> None:
+        with suppress(Exception):  # The first failure is the one to report.
+            super().terminate()

@@ -89,11 +89,7 @@ class ArchiveWriter:
         )
 
     def assemble(self, parts: list[Span], diagnostics: Diagnostics) -> Draft:
-        metadata = {
-            "avro.schema": avro.SCHEMA,
-            "avro.codec": "deflate",
-            avro.VERSION_KEY: str(avro.VERSION),
-        }
+        metadata = {avro.VERSION_KEY: str(avro.VERSION)}
         if self._site:
             metadata[avro.SITE_KEY] = self._site
         return Draft(".avro", {"": [avro.header(metadata), *(p for p in parts if p.length)]})

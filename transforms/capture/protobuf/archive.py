@@ -198,7 +198,7 @@ def _read_all(run: list[Inflated]) -> pa.Table | None:
     # A block's count is outside its checksum. An extra row lines up only if all were right.
     rows = [*(one.rows for one in run), _LAST_ROW]
     head = (
-        avro.header({"avro.schema": avro.SCHEMA}),
+        avro.header({}, "null"),
         avro.long(count + 1),
         avro.long(sum(map(len, rows))),
     )

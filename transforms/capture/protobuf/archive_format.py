@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import zlib
 from collections.abc import Mapping
+
+import fastavro
 
 from transforms.config.reading import SchemaSpec
 from transforms.schema import wire
@@ -56,10 +59,11 @@ def read_long(data: bytes, at: int) -> tuple[int, int]:
     return value >> 1 ^ -(value & 1), end
 
 
-def header(metadata: Mapping[str, str]) -> bytes:
-    texts = (text.encode() for entry in metadata.items() for text in entry)
-    entries = b"".join(long(len(text)) + text for text in texts)
-    return MAGIC + long(len(metadata)) + entries + long(0) + SYNC
+def header(metadata: Mapping[str, str], codec: str = "deflate") -> bytes:
+    """`metadata` is what follows Avro's own keys."""
+    stream, keys = io.BytesIO(), {"avro.schema": SCHEMA, "avro.codec": codec, **metadata}
+    fastavro.writer(stream, json.loads(SCHEMA), [], codec, metadata=keys, sync_marker=SYNC)
+    return stream.getvalue()
 
 
 def read_header(data: bytes) -> tuple[dict[str, str], bytes, int]:
