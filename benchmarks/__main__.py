@@ -9,6 +9,7 @@ ALL = (
     speed.pdus,
     speed.frames,
     speed.entities,
+    speed.tables,
     speed.shapes,
     speed.gaze,
     speed.audio,

@@ -135,6 +135,20 @@ def entities() -> None:
     _frame_job("6M observations to the entity tree", line, scattered, "fold")
 
 
+def tables() -> None:
+    """ToTables against WriteArtefact, each in a user's own pipeline."""
+    for what, source, target in (
+        ("2M PDUs", inputs.pdus(), "PDU"),
+        ("6M frame rows", inputs.frames(), "SimulationFrame"),
+    ):
+        script = [sys.executable, "-m", "benchmarks.api", source, target]
+        opened, parquet = medians(script, [*script, "out.parquet"])
+        assert written(opened) == written(parquet)
+        timed(f"{what} to ToTables", opened)
+        timed("To Parquet", parquet)
+        at_most("ToTables against Parquet", opened.seconds / parquet.seconds, 1)
+
+
 def shapes() -> None:
     """The fold where one entity has nearly all observations, and where there are very many."""
     skewed = {"entities": 21, "origins": 1, "rate": 100, "quiet_ticks": 1999}

@@ -126,11 +126,12 @@ def _by_window(batches: Any, read: Lineage, name: str, _: bool) -> tuple[Any, tu
     observe = beam.ParDo(_Observe(node, read.output, windowing.windowfn, name))
     partials, reports = split(batches, "Observe", observe, NodeReport, KV[int, Partial])
     merged = partials | "Merge" >> beam.CombinePerKey(MergePartials(node.fold()))
-    return merged | "State" >> beam.FlatMapTuple(_window_state, node), (reports,)
+    return merged | "State" >> beam.FlatMap(_window_state, node), (reports,)
 
 
-def _window_state(shard: int, state: Any, node: Any) -> list[FoldState]:
+def _window_state(pair: Any, node: Any) -> list[Any]:
     """A trigger may fire with nothing new."""
+    shard, state = pair
     return [FoldState(BatchId(number=(shard,)), node, state)] if state else []
 
 

@@ -17,18 +17,24 @@ REPORTS = "reports"
 """The tag of a step's second output."""
 
 
-def count(diagnostics: Diagnostics) -> None:
-    """Adds one step's own diagnostics to Beam's counters."""
-    for name in ("packets", "rows", "rejects", "duplicates"):
-        unspooled = len(diagnostics.rejects) if name == "rejects" else 0
-        Metrics.counter(NAMESPACE, name).inc(diagnostics.counts[name] + unspooled)
+def count(**amounts: int) -> None:
+    """Adds to Beam's counters."""
+    for name, amount in amounts.items():
+        Metrics.counter(NAMESPACE, name).inc(amount)
+
+
+def count_reading(diagnostics: Diagnostics) -> None:
+    """Counts what one step has read and rejected."""
+    counts = diagnostics.counts
+    rejects = counts["rejects"] + len(diagnostics.rejects)
+    count(packets=counts["packets"], duplicates=counts["duplicates"], rejects=rejects)
 
 
 def routed(elements: Iterable[Any]) -> Iterator[Any]:
     """Counts the reports among a step's elements, and sends them to its REPORTS output."""
     for element in elements:
         if isinstance(element, ReadReport | NodeReport):
-            count(element.total() if isinstance(element, ReadReport) else element.diagnostics)
+            count_reading(element.diagnostics)
             element = beam.pvalue.TaggedOutput(REPORTS, element)
         yield element
 

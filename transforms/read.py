@@ -67,7 +67,7 @@ def _begin(
     for task in reading.begin(capture, settings, reader):
         if strict and isinstance(task.item, ReadReport):
             declined = (start.declined for start in task.item.starts.values())
-            for error in (*task.item.total().errors, *declined):
+            for error in (*task.item.diagnostics.errors, *declined):
                 if isinstance(error, Exception):
                     raise error
         yield task

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,7 +21,7 @@ from transforms.nodes.base import BatchNode, CaptureNode, FoldNode
 from transforms.packets.batch import BatchId, PacketBatch
 from transforms.plumbing import count, is_repeat, is_whole
 from transforms.steps import verdict
-from transforms.steps.reports import ReadReport, added
+from transforms.steps.reports import added
 from transforms.steps.results import FoldState
 from transforms.targets.base import to_microseconds
 
@@ -112,7 +111,7 @@ def _timed_tables(result: Any, node: Any, taker: str) -> Iterator[tuple[pa.Table
     else:
         tables = node.tables(result.data, Diagnostics())
     for timed in tables:
-        count(Diagnostics(Counter(rows=len(timed[0]))))
+        count(rows=len(timed[0]))
         yield timed
 
 
@@ -224,7 +223,7 @@ class Rejects(beam.PTransform):
 
 
 def _rejects(report: Any) -> Iterator[Any]:
-    diagnostics = report.total() if isinstance(report, ReadReport) else report.diagnostics
+    diagnostics = report.diagnostics
     if diagnostics.errors:
         raise diagnostics.errors[0]
     for reject in diagnostics.rejects:

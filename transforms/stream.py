@@ -16,7 +16,7 @@ from apache_beam.transforms.periodicsequence import PeriodicImpulse
 from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec
 
 from transforms.capture.container import ReadSettings
-from transforms.plumbing import count
+from transforms.plumbing import count, count_reading
 from transforms.steps import deriving, inline, reading
 from transforms.steps.inputs import Capture
 from transforms.steps.rounds import Gate, at_tick
@@ -82,11 +82,11 @@ class RunRounds(beam.PTransform):
             | "SpreadSplits" >> beam.Reshuffle()
             | "Prepare" >> beam.FlatMap(_prepare, phases, settings).with_output_types(_KeyedShare)
             | "AllPrepared" >> beam.ParDo(Gather())
-            | "Divide" >> beam.FlatMapTuple(_divide, phases).with_output_types(_KeyedShare)
+            | "Divide" >> beam.FlatMap(_divide, phases).with_output_types(_KeyedShare)
             | "SpreadTasks" >> beam.Reshuffle()
-            | "Work" >> beam.MapTuple(_work, phases).with_output_types(_KeyedShare)
+            | "Work" >> beam.Map(_work, phases).with_output_types(_KeyedShare)
             | "AllDone" >> beam.ParDo(Gather())
-            | "Commit" >> beam.MapTuple(_finish, phases).with_output_types(_KeyedShare)
+            | "Commit" >> beam.Map(_finish, phases).with_output_types(_KeyedShare)
         )
         outcomes = ended | "Outcomes" >> beam.Map(lambda p: p[1].item).with_output_types(Outcome)
         if not capture.derived:
@@ -151,16 +151,20 @@ def _prepare(share: Any, phases: Any, settings: Any) -> Iterator[Any]:
         yield output, share._replace(item=own)
 
 
-def _divide(output: Any, round: Any, lists: Any, phases: Any) -> Iterator[Any]:
+def _divide(gathered: Any, phases: Any) -> Iterator[Any]:
+    output, round, lists = gathered
     tasks = phases[output].divide([item for items in lists for item in items])
     return ((output, share) for share in _shares(round, tasks))
 
 
-def _work(output: Any, share: Any, phases: Any) -> Any:
+def _work(pair: Any, phases: Any) -> Any:
+    output, share = pair
     return output, share._replace(item=phases[output].work(share.item))
 
 
-def _finish(output: Any, round: Any, lists: Any, phases: Any) -> Any:
+def _finish(gathered: Any, phases: Any) -> Any:
+    output, round, lists = gathered
     outcome = phases[output].finish([item for items in lists for item in items])
-    count(outcome.tally)
+    count_reading(outcome.tally)
+    count(rows=outcome.rows)
     return "", Share(round, list(phases).index(output), len(phases), outcome)

@@ -44,12 +44,12 @@ class Publish(beam.PTransform):
             | "AllStaged" >> ByCapture(SpilledBatch, NodeReport)
             | "Plan" >> beam.FlatMap(writing.plan).with_output_types(RenderTask | CommitPlan)
             | "SpreadTasks" >> spread()
-            | "Render" >> beam.Map(_render, writing).with_output_types(RenderedPart | CommitPlan)
+            | "Render" >> beam.Map(writing.render).with_output_types(RenderedPart | CommitPlan)
         )
         return (
             (parts,)
             | "AllRendered" >> ByCapture(RenderedPart, CommitPlan)
-            | "Commit" >> beam.Map(writing.commit).with_output_types(Outcome)
+            | "Commit" >> beam.Map(_commit, writing).with_output_types(Outcome)
         )
 
 
@@ -74,16 +74,14 @@ def _writing(lineage: Lineage, output: Output, whole: bool) -> Writing:
 
 
 def _stage(result: Any, writing: Writing) -> Any:
-    spilled = writing.stage(checked(result, _NAME, *RESULTS))
-    count(spilled.diagnostics)
-    return spilled
+    return writing.stage(checked(result, _NAME, *RESULTS))
 
 
-def _render(task: Any, writing: Writing) -> Any:
-    rendered = writing.render(task)
-    if isinstance(rendered, RenderedPart):
-        count(rendered.diagnostics)
-    return rendered
+def _commit(group: Any, writing: Writing) -> Any:
+    outcome = writing.commit(items := list(group))
+    counted = sum(item.reported_rejects for item in items if isinstance(item, CommitPlan))
+    count(rows=outcome.rows, rejects=max(outcome.tally.counts["rejects"] - counted, 0))
+    return outcome
 
 
 class WriteArtefact(beam.PTransform):

@@ -33,6 +33,13 @@ def raising() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def ignore() -> None:
+    """For the rest of a `raising` block, so that a second Ctrl-C does not cut its clearing up."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) is _raise:
+            signal.signal(number, signal.SIG_IGN)
+
+
 def exit_code() -> int:
     """The one that a shell gives a process that the signal killed."""
     return 128 + (received[-1] if received else signal.SIGINT)

@@ -29,7 +29,8 @@ Outputs = Callable[[], Iterable[str]]
 def launch(call: Call, graph: Graph, root: str, outputs: Outputs) -> list[Outcome]:
     """Workers of other runners log their outcomes instead.
 
-    `root` is the output, or the folder of them. `outputs` gives those whose temporary files must go if a local run ends before its commits.
+    `root` is the output, or the folder of them. `outputs` gives those whose temporary files must
+    go if a local run ends before its commits.
     """
     flags, verbose, live = call.beam_flags, call.options(Logging).verbose, call.options(Live)
     _set_logging(verbose)
@@ -68,6 +69,7 @@ def _run_locally(graph: Graph, flags: Sequence[str], outputs: Outputs) -> None:
             if interrupts.received:
                 raise KeyboardInterrupt
         except BaseException as error:
+            interrupts.ignore()
             abandon(outputs())
             if interrupts.received:
                 _stop_at_once(outputs)

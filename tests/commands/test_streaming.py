@@ -5,13 +5,13 @@ from typing import Any
 
 import apache_beam as beam
 import pytest
-from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.testing.test_stream import TestStream as Script
 from apache_beam.testing.util import assert_that, equal_to
 
 from tests.support import stores
 from tests.support.captures import bundle
 from tests.support.commands import run
+from tests.support.pipelines import streaming
 from tests.support.stores import KINDS, chunk, current, latest, replay
 from transforms import SimhydrateError
 from transforms.capture.container import ReadSettings
@@ -49,10 +49,6 @@ def stream(folder, kind, events, notified=False):
     rounds = RunRounds(capture_of(folder, kind), ReadSettings(), notified)
     with streaming() as pipeline:
         pipeline | script.advance_watermark_to_infinity() | beam.FlatMap(deliver) | rounds
-
-
-def streaming():
-    return beam.Pipeline("BundleBasedDirectRunner", PipelineOptions(["--streaming"]))
 
 
 def test_shares_that_are_repeated_late_or_overtaken():

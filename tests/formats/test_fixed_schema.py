@@ -8,7 +8,6 @@ import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from transforms.targets.registry import target_for
 
 from protos.payloads_pb2 import FolderUploadData, GazeComponent
 from tests.formats.test_typed import OFFLINE, assert_same
@@ -18,8 +17,8 @@ from tests.support.pdus import entity_state, pdu, signal
 from tests.support.plain_rows import without_nulls
 from tests.support.schemas import Site, packed
 from transforms import HydrateConfig, HydrateV2Config
-from transforms.config.reading import SchemaSpec
 from transforms.formats import parquet
+from transforms.nodes.hydrate import Hydrate
 
 
 def every_type():
@@ -62,7 +61,7 @@ def test_duckdb_reads_all_columns_of_two_pdu_outputs(tmp_path):
         found = database.execute(query, [list(map(str, paths[:2]))]).fetchall()
     assert found == [("tank", None), (None, b"ab")]
     assert_same(pq.read_table(paths[3]).to_pylist(), typed_rows(tmp_path / "in3"))
-    ahead = target_for(HydrateConfig(target_proto_type="PDU"), SchemaSpec()).schema()
+    ahead = Hydrate(HydrateConfig(target_proto_type="PDU")).target().schema()
     assert pq.read_schema(paths[2]).equals(ahead)
     names = ahead.field("pdu").type.names
     assert len({name.lower() for name in names}) == len(names)  # SQL ignores letter case.

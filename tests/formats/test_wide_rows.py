@@ -11,7 +11,8 @@ from tests.support.pdus import entity_state, pdu, signal
 from tests.support.plain_rows import read_csv
 from tests.support.schemas import Site
 from transforms.store.contents import read_current
-from transforms.tables import encodings, writer
+from transforms.tables import encodings
+from transforms.targets import base
 
 
 def emission(systems, beams, targets):
@@ -100,5 +101,5 @@ def test_the_ways_of_saving_memory_change_no_byte(target, sample, tmp_path, monk
     source = pcap(tmp_path / "in", odd) if target == "PDU" else sample
     expected = nodes.artefact(source, ".csv", target)
     monkeypatch.setattr(encodings, "_MAX_EMPTY_CELLS", 0)
-    monkeypatch.setattr(writer, "DECODED_BYTES", 1000 if target == "FolderUploadData" else 500_000)
+    monkeypatch.setattr(base, "DECODED_BYTES", 1000 if target == "FolderUploadData" else 500_000)
     assert nodes.artefact(source, ".csv", target) == expected

@@ -1,13 +1,16 @@
 """Imports run one way."""
 
 import ast
+from graphlib import TopologicalSorter
 
 from tests.support.outside import ROOT
+from tests.support.source import modules
 
 # Each may import only from those before it. "transforms" is the PTransforms at the top.
 LAYERS = [
-    *("protos", "core", "config", "formats", "schema", "dis", "uploads", "capture", "sample"),
-    *("store", "audio", "targets", "tables", "fold", "census", "report", "nodes"),
+    *("protos", "errors", "io", "config", "diagnostics", "columns", "packets", "formats"),
+    *("schema", "dis", "uploads", "capture", "store", "query", "audio", "targets", "tables"),
+    *("fold", "entities", "census", "report", "nodes", "steps"),
     *("transforms", "pipelines", "benchmarks"),
 ]
 USES_BEAM = {"transforms", "pipelines", "benchmarks"}
@@ -30,10 +33,7 @@ def imports(node):
 
 
 def every_import():
-    for top in ("transforms", "pipelines", "benchmarks"):
-        for path in (ROOT / top).rglob("*.py"):
-            module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
-            yield from ((module, other) for other in imports(ast.parse(path.read_text())))
+    return [(module, other) for module, tree in modules().items() for other in imports(tree)]
 
 
 def test_every_subpackage_has_its_layer():
@@ -44,6 +44,13 @@ def test_imports_go_down():
     ours = [pair for pair in every_import() if layer(pair[1]) in LAYERS]
     assert len(ours) > 500
     assert [(a, b) for a, b in ours if LAYERS.index(layer(a)) < LAYERS.index(layer(b))] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = TopologicalSorter()
+    for module, name in every_import():
+        graph.add(module, name if name in modules() else name.rpartition(".")[0])
+    assert len(list(graph.static_order())) > 200
 
 
 def test_subpackages_take_only_file_systems_from_beam():

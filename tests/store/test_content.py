@@ -17,7 +17,6 @@ from transforms.errors import InputChangedError
 from transforms.io import files
 from transforms.steps import inline, reading
 from transforms.steps.inputs import Capture, OutputSpec
-from transforms.steps.phases import phases_of
 
 WATERMARK = "incrementalLastParentOutputId"
 
@@ -168,11 +167,7 @@ def test_rows_stay_in_order_across_a_wrap(ring, tmp_path):
     for files_now in ({"0": [0], "1": [1]}, {"1": [1, 2], "2": [3], "0": [4]}):
         for name, numbers in files_now.items():
             os.utime(write(ring / name, numbers), (numbers[-1] + 1,) * 2)
-        batches = list(inline.batches(capture, ReadSettings()))
-        for path, config in outputs.items():
-            phases = phases_of(config, path)
-            tasks = phases.divide(map(phases.prepare, batches))
-            assert not phases.finish(map(phases.work, tasks)).error
+        assert [done.error for done in inline.run_nodes(capture, ReadSettings())] == [None, None]
     assert list(map(held, outputs)) == [[0, 1, 2, 3, 4], [4, 1, 2, 3]]
 
 
@@ -206,9 +201,7 @@ def test_a_file_that_is_replaced_after_it_was_listed_publishes_nothing(grown, ri
     capture = Capture((str(ring),), {str(store): OutputSpec(JOURNAL)})
     splits = list(reading.splits_of(capture, ReadSettings()))
     write(path, range(10, 14))
-    phases = phases_of(JOURNAL, str(store))
-    tasks = phases.divide(phases.prepare(b) for split in splits for b in reading.read(split))
-    assert isinstance(phases.finish(map(phases.work, tasks)).error, InputChangedError)
+    assert isinstance(stores.prepared(capture, splits)().error, InputChangedError)
     step(ring, store, JOURNAL)
     assert held(store) == [0, 1, 10, 11, 12, 13]
 

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 from tests.support import rings, stores
 from transforms import HydrateConfig
 from transforms.capture.container import ReadSettings
-from transforms.steps.inline import run_node
+from transforms.steps.inline import run_nodes
 from transforms.steps.inputs import Capture, OutputSpec
 from transforms.store import ledger
 
@@ -178,10 +178,10 @@ class Ring(RuleBasedStateMachine):
             )
 
     def attempt(self):
-        consumers = {str(self.root / self.output): OutputSpec(self.config)}
+        outputs = {str(self.root / self.output): OutputSpec(self.config)}
         history = str(self.root / "history")
-        capture = Capture((str(self.root / "in"),), consumers, live=True, history=history)
-        return run_node(capture, self.settings)
+        capture = Capture((str(self.root / "in"),), outputs, live=True, history=history)
+        return run_nodes(capture, self.settings)[0]
 
     def held(self):
         return rings.held(self.root / self.output)

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -20,9 +19,8 @@ from tests.support.commands import environment
 from tests.support.stores import KINDS, chunk, current, replay, step
 from transforms.capture.container import ReadSettings
 from transforms.io import files, gcs
-from transforms.steps import inline
+from transforms.steps import reading
 from transforms.steps.inputs import Capture, OutputSpec
-from transforms.steps.phases import phases_of
 from transforms.store import runs
 from transforms.store.outcome import RaceError
 
@@ -128,9 +126,7 @@ sys.exit(COMMAND.main())"""
 def prepared(trial):
     """A run that has read the store and its input, and has yet to publish."""
     capture = Capture(tuple(map(str, trial.inputs)), {trial.store: OutputSpec(trial.config)})
-    phases = phases_of(trial.config, trial.store)
-    tasks = phases.divide(map(phases.prepare, inline.batches(capture, ReadSettings())))
-    return partial(phases.finish, list(map(phases.work, tasks)))
+    return stores.prepared(capture, reading.splits_of(capture, ReadSettings()))
 
 
 @pytest.mark.parametrize("kind", ["pdu-csv", "journal-csv", "entities"])

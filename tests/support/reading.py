@@ -32,7 +32,7 @@ def batches(source, settings, start=None):
 def _run(path, settings, start, found):
     (source,) = list_sources([path])
     for batch, reported in batches(source, settings, start):
-        tally = ReadReport(batch.id, batch.pieces, reported).total()
+        tally = ReadReport(batch.id, batch.pieces, reported).diagnostics
         if tally.errors:
             raise tally.errors[0]
         found.packets.extend(batch.packets.drop_columns("piece").to_pylist())

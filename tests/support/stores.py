@@ -7,7 +7,9 @@ from protos.payloads_pb2 import GazeComponent
 from tests.support import nodes, pdus, plain_dis
 from tests.support.captures import START, entity, frame, packet
 from transforms import EntitiesConfig, HydrateConfig
+from transforms.capture.container import ReadSettings
 from transforms.io import files
+from transforms.steps import inline
 from transforms.store import contents
 
 
@@ -75,3 +77,11 @@ def latest(store):
 def current(store):
     assert contents.verify(str(store)) == []
     return contents.read_current(str(store))
+
+
+def prepared(capture, splits):
+    """Does all of a one-node run but its commit, which it returns."""
+    ((output, phases),) = (every := inline.phases_by_output(capture, ReadSettings())).items()
+    items = [i for split in splits for i in inline.prepare(split, every, ReadSettings())[output]]
+    done = [item for task in phases.divide(items) for item in phases.work(task)]
+    return lambda: phases.finish(done)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from transforms.capture.container import MAX_REJECT_BYTES
 from transforms.errors import LimitError
@@ -132,7 +132,7 @@ class Unzipper:
             )
 
 
-def _salvage(member: zlib._Decompress, zipped: bytes) -> bytes:
+def _salvage(member: Any, zipped: bytes) -> bytes:
     """What unzips before the damage. zlib drops the output of a call that fails."""
     parts = []
     try:

@@ -96,7 +96,9 @@ class NodeConfig(Options):
     def problems(self) -> Iterator[str]:
         """What is wrong, whatever the output is."""
         if self.discard_missing and not self.reprocess:
-            yield "discardMissing is only for a run that starts over. Add --reprocess, or remove it."
+            yield (
+                "discardMissing is only for a run that starts over. Add --reprocess, or remove it."
+            )
 
     def output_problems(self, output: str) -> Iterator[str]:
         """What is wrong for this output, once its ending has set the defaults."""
@@ -128,7 +130,7 @@ class NodeConfig(Options):
         return self.updated(**implied) if implied.keys() - self.model_fields_set else self
 
     def following(self, streaming: bool) -> Self:
-        """For a node store under --watch or --streaming: incremental if it can be, unless it says."""
+        """For a store under --watch or --streaming: incremental if it can be, unless it says."""
         unsaid = "incremental_hydration" not in self.model_fields_set
         return self.updated(incremental_hydration=True) if unsaid and self.can_extend else self
 

@@ -11,23 +11,14 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
+
+from transforms.io.objects import READ_AHEAD_BYTES, Listed
 
 Path = str | os.PathLike[str]
 
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 _UNCOMPRESSED = "uncompressed"  # Beam would otherwise go by the name's ending.
-READ_AHEAD_BYTES = 256 << 10
-
-
-class Listed(NamedTuple):
-    """An object under a URL."""
-
-    path: str
-    size: int
-    modified_ns: int
-    checksum: str = ""
-    """Of its content, where the service keeps one."""
 
 
 def paths_of(given: Path | Sequence[Path]) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ from google.cloud.storage.exceptions import DataCorruption, InvalidResponse
 from google.cloud.storage.fileio import BlobReader, BlobWriter
 from google.cloud.storage.retry import DEFAULT_RETRY
 
-from transforms.io.files import READ_AHEAD_BYTES, Listed
+from transforms.io.objects import READ_AHEAD_BYTES, Listed
 
 EMULATOR = "STORAGE_EMULATOR_HOST"
 UPLOAD_BYTES = 8 << 20

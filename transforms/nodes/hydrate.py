@@ -145,7 +145,8 @@ class HydrateConfig(TableConfig):
         target = self.target
         only, endings = _NOT_TABLES.get(target, (self.output_format, ""))
         if "output_format" in self.model_fields_set and self.output_format != only:
-            yield f"outputFormat is {self.output_format}, but {target} takes only {only} ({endings})."
+            given = self.output_format
+            yield f"outputFormat is {given}, but {target} takes only {only} ({endings})."
         for key, owner in _ONLY_FOR.items():
             if getattr(self, key) and target != owner:
                 yield f"{to_camel(key)} is only for {owner}, and the target is {target}. Remove it."

@@ -37,7 +37,7 @@ def take_census(inputs: Sequence[str], options: ReadOptions) -> tuple[Census, Di
 def _of_split(split: reading.ReadTask, settings: ReadSettings) -> tuple[Census, Diagnostics]:
     census, total = Census(), Diagnostics()
     for element in reading.read(split, settings):
-        diagnostics = element.total() if isinstance(element, ReadReport) else Diagnostics()
+        diagnostics = element.diagnostics if isinstance(element, ReadReport) else Diagnostics()
         if isinstance(element, PacketBatch):
             with caught(diagnostics, "The input"):
                 census.add(examine(element, diagnostics).census)

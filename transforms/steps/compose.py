@@ -6,6 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -19,6 +20,7 @@ from transforms.errors import ConfigError
 from transforms.io import files
 from transforms.io.scratch import Scratch, Span
 from transforms.io.segments import Segment
+from transforms.nodes.hydrate import Hydrate
 from transforms.store import checks, contents, one_file, runs
 from transforms.store.context import Draft, OutputContext
 from transforms.store.disks import explained
@@ -36,7 +38,7 @@ def compose(store: str, output: str) -> Outcome:
         found = contents.latest(store)
         _check(store, found, output)
         try:
-            return _compose(store, found, output)
+            return replace(_compose(store, found, output), nouns=Hydrate.nouns)
         except DamagedError:
             # A run may have published meanwhile, and deleted what it replaced.
             if contents.latest(store).revision == found.revision:

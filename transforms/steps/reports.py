@@ -42,12 +42,13 @@ class ReadReport(NamedTuple):
 
     id: BatchId
     pieces: tuple[ConsumedRange, ...]
-    diagnostics: Mapping[int, Diagnostics]
-    """By piece. The key -1 concerns the whole capture."""
+    by_piece: Mapping[int, Diagnostics]
+    """The key -1 concerns the whole capture."""
     starts: Mapping[str, OutputStart] = {}
 
-    def total(self) -> Diagnostics:
-        return added(own for _, own in sorted(self.diagnostics.items()))
+    @property
+    def diagnostics(self) -> Diagnostics:
+        return added(own for _, own in sorted(self.by_piece.items()))
 
 
 class NodeReport(NamedTuple):
@@ -83,7 +84,7 @@ class Reader(NamedTuple):
         """The part of a report that concerns this node."""
         wanted = self.wants(report.id)
         numbers = [n for n, piece in enumerate(report.pieces) if wanted(piece)]
-        total = added(report.diagnostics[n] for n in (-1, *numbers) if n in report.diagnostics)
+        total = added(report.by_piece[n] for n in (-1, *numbers) if n in report.by_piece)
         pieces = [report.pieces[n] for n in numbers]
         recorded = tuple(filter(self._is_recorded, pieces))
         places = places_of(total, pieces)

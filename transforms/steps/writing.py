@@ -59,6 +59,8 @@ class CommitPlan(NamedTuple):
     keep: dict[str, Span]
     folders: set[str]
     """The temporary ones."""
+    reported_rejects: int
+    """How many of the rejects were found before the writer."""
     skipped: str = ""
     """Why there is nothing to do."""
 
@@ -132,6 +134,7 @@ class Writing:
             Consumed([piece for report in reports for piece in report.pieces], start.updates),
             {name: span for report in reports for name, span in report.keep.items()},
             {scratch_for(context.output, run).folder for run in {i.id.run for i in ordered}},
+            sum(report.diagnostics.counts["rejects"] for report in reports),
             start.declined if isinstance(start.declined, str) else "",
         )
 

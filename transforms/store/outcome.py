@@ -40,3 +40,8 @@ class Outcome:
     """In a backfill, the capture's name."""
     nouns: Mapping[str, str] = field(default_factory=lambda: {"rows": "rows"})
     """The counts that say what was written, and what a summary calls each."""
+
+    @property
+    def rows(self) -> int:
+        """How many rows were written, or for a fold how many keys."""
+        return self.tally.counts[next(iter(self.nouns))]

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from transforms.errors import LimitError, SimhydrateError
-from transforms.query import json_stream, search
+from transforms.query import json_stream, values
+from transforms.query.search import search as search_chunks
 
 SCALARS = st.sampled_from([None, True, False, 0, 12, -1.5e-7, "", 'é"\\', "a"])
 KEYS = st.sampled_from("abc")
@@ -39,7 +40,7 @@ EXPRESSIONS = st.recursive(
 
 
 def search(expression, text):
-    return b"".join(query.search(expression, [text.encode()]))
+    return b"".join(search_chunks(expression, [text.encode()]))
 
 
 @settings(max_examples=150)
@@ -48,7 +49,7 @@ def test_the_result_is_that_of_the_whole_document(expressions, document, window)
     text = json.dumps(document, ensure_ascii=False, indent=window % 2 or None)
     with (
         mock.patch.object(json_stream, "WINDOW", window),
-        mock.patch.object(query_values, "_PART_BYTES", 10 * window),
+        mock.patch.object(values, "_PART_BYTES", 10 * window),
     ):
         for expression in expressions:
             try:
@@ -74,11 +75,11 @@ def test_text_that_is_not_one_value_is_refused(text, window, monkeypatch):
 def test_only_what_is_looked_at_counts_towards_the_limit(monkeypatch):
     entities = [{"id": n, "points": [{"x": 0.5}] * (100 + n)} for n in range(20)]
     text = json.dumps({"entities": entities})
-    monkeypatch.setattr(query_values, "MAX_HELD_BYTES", 50_000)
+    monkeypatch.setattr(values, "MAX_HELD_BYTES", 50_000)
     assert json.loads(search("reverse(sort_by(entities, &id))", text)) == entities[::-1]
     assert search("max_by(entities, &length(points)).id", text) == b"19\n"
     monkeypatch.setattr(json_stream, "WINDOW", 100)
-    monkeypatch.setattr(query_values, "_PART_BYTES", 1)
+    monkeypatch.setattr(values, "_PART_BYTES", 1)
     sums = json.loads(search("entities[?id > `17`].sum(points[].x)", text))
     assert sums == [59, 59.5]
     with pytest.raises(LimitError, match=r"limit is .* Name fewer fields"):

@@ -1,0 +1,15 @@
+# simhydrate's transforms, for Beam YAML. Each takes its Python arguments as `config`.
+# They load in the pipeline's own process, so simhydrate must be installed there.
+- type: python
+  config: {}
+  transforms:
+    ReadBundles: transforms.ReadBundles
+    ReadAllBundles: transforms.ReadAllBundles
+    ParseBundles: transforms.ParseBundles
+    HydrateProtobuf: transforms.HydrateProtobuf
+    HydrateProtobufV2: transforms.HydrateProtobufV2
+    FoldEntities: transforms.FoldEntities
+    ToRows: transforms.ToRows
+    ToTables: transforms.ToTables
+    Rejects: transforms.Rejects
+    WriteArtefact: transforms.WriteArtefact
