@@ -25,7 +25,7 @@ from apache_beam.typehints import KV, Union
 from apache_beam.utils.timestamp import MIN_TIMESTAMP, Timestamp
 
 from transforms.diagnostics.totals import Diagnostics
-from transforms.elements import Lineage, checked, with_lineage
+from transforms.elements import Lineage, checked, hint_for, with_lineage
 from transforms.errors import ConfigError
 from transforms.fold import shards
 from transforms.fold.shares import BucketAccumulator, MergeTask, RunShare
@@ -99,7 +99,7 @@ def _clear(group: Any, folding: Folding) -> list[NodeReport]:
     return [item for item in items if isinstance(item, NodeReport)]
 
 
-@beam.typehints.with_output_types(BucketAccumulator)
+@beam.typehints.with_output_types(hint_for(BucketAccumulator))
 class ReadShares(beam.CombineFn):
     """Collects the partial states of one bucket of keys, in any order and grouping."""
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -131,7 +132,9 @@ class _Hint(type):
         return isinstance(instance, cls.__bases__)
 
 
-def hint_for(element: type, strip: Callable[[Any], Any], restore: Callable[[Any], Any]) -> type:
+def hint_for(
+    element: type, strip: Callable[[Any], Any] = copy, restore: Callable[[Any], Any] = copy
+) -> type:
     """A new type hint, whose coder leaves out what `strip` does and `restore` puts back."""
     members = {"codec": (strip, restore), "__module__": element.__module__}
     hint = _Hint(element.__name__, (element,), members)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -52,9 +53,24 @@ def split(
     return outputs.data, outputs[REPORTS]
 
 
-def spread() -> beam.PTransform:
+class Spread(beam.PTransform):
     """A Reshuffle with a key for each element, so that the local runner deals them out evenly."""
-    return beam.Reshuffle(num_buckets=1 << 30)
+
+    def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        if not is_whole(elements):
+            return elements | beam.Reshuffle(num_buckets=1 << 30)
+        # There are no times or windows to keep, and each step costs the local runner 20 ms.
+        kind = elements.element_type
+        keyed = elements | "Key" >> beam.Map(_alone).with_output_types(beam.typehints.KV[int, kind])
+        return keyed | beam.GroupByKey() | "Values" >> beam.FlatMap(_values).with_output_types(kind)
+
+
+def _alone(element: Any) -> Any:
+    return secrets.randbits(62), element
+
+
+def _values(pair: Any) -> Any:
+    return pair[1]
 
 
 class ByCapture(beam.PTransform):

@@ -18,7 +18,7 @@ from transforms.errors import ConfigError
 from transforms.io.files import Path, paths_of
 from transforms.packets.batch import BatchId, PacketBatch
 from transforms.packets.sources import natural_key
-from transforms.plumbing import is_whole, routed, split, spread
+from transforms.plumbing import Spread, is_whole, routed, split
 from transforms.steps import messages, reading
 from transforms.steps.inputs import Capture, OutputSpec
 from transforms.steps.reading import ReadTask
@@ -51,9 +51,9 @@ class ReadCaptures(beam.PTransform):
         splits = (
             captures
             | "List" >> listing.with_output_types(ReadTask)
-            | "SpreadFiles" >> spread()
+            | "SpreadFiles" >> Spread()
             | "Scan" >> beam.FlatMap(reading.scan, settings).with_output_types(ReadTask)
-            | "SpreadSplits" >> spread()
+            | "SpreadSplits" >> Spread()
         )
         batches, reports = split(splits, "Read", beam.FlatMap(_read, settings), ReadReport)
         return with_lineage(

@@ -10,7 +10,7 @@ import apache_beam as beam
 from transforms.elements import RESULTS, Lineage, checked, lineage_of
 from transforms.errors import ConfigError
 from transforms.io.files import Path
-from transforms.plumbing import ByCapture, count, is_whole, spread
+from transforms.plumbing import ByCapture, Spread, count, is_whole
 from transforms.steps.reports import NodeReport, Output
 from transforms.steps.results import FoldState
 from transforms.steps.writing import CommitPlan, RenderedPart, RenderTask, SpilledBatch, Writing
@@ -43,7 +43,7 @@ class Publish(beam.PTransform):
             (spilled, *spooled)
             | "AllStaged" >> ByCapture(SpilledBatch, NodeReport)
             | "Plan" >> beam.FlatMap(writing.plan).with_output_types(RenderTask | CommitPlan)
-            | "SpreadTasks" >> spread()
+            | "SpreadTasks" >> Spread()
             | "Render" >> beam.Map(writing.render).with_output_types(RenderedPart | CommitPlan)
         )
         return (

@@ -13,7 +13,7 @@ from transforms.config.commands import Live
 from transforms.diagnostics import progress
 from transforms.diagnostics.words import printable
 from transforms.errors import SimhydrateError
-from transforms.plumbing import spread
+from transforms.plumbing import Spread
 from transforms.read import ReadCaptures, just
 from transforms.session import RunNode, RunTemplate
 from transforms.steps import summary
@@ -41,7 +41,7 @@ def backfill_graph(
 ) -> Graph:
     """`find` runs on a worker, so the graph is the same for any number of captures."""
     found = "FindCaptures" >> beam.FlatMap(lambda _: find()).with_output_types(Capture)
-    return lambda p: p | beam.Impulse() | found | spread() | RunTemplate(template, root, settings)
+    return lambda p: p | beam.Impulse() | found | Spread() | RunTemplate(template, root, settings)
 
 
 def stream_graph(capture: Capture, settings: ReadSettings, live: Live) -> Graph:

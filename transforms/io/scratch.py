@@ -66,13 +66,12 @@ class Scratch:
 
     def write(self, chunks: Iterable[Any]) -> Span:
         """Writes buffers end to end."""
-        path, stream = self.create()
-        length = 0
-        with stream:
+
+        def write(stream: BinaryIO) -> None:
             for chunk in chunks:
                 stream.write(chunk)
-                length += memoryview(chunk).nbytes
-        return Span(path, 0, length)
+
+        return self.write_with(write)
 
     def write_with(self, write: Callable[[BinaryIO], object]) -> Span:
         """All that `write` puts in a new stream, which it leaves open."""

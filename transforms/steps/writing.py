@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from transforms.capture.listing import identity_of
+from transforms.config.outputs import is_store
 from transforms.diagnostics import progress, rejects
 from transforms.diagnostics.faults import caught
 from transforms.diagnostics.totals import Diagnostics
@@ -22,8 +23,9 @@ from transforms.packets.batch import BatchId, PacketBatch
 from transforms.steps import verdict
 from transforms.steps.reports import NodeReport, Output, OutputStart, added, path_of
 from transforms.steps.results import FoldState, Records
+from transforms.store import in_place
 from transforms.store.commit import Consumed, confirm
-from transforms.store.context import OutputContext
+from transforms.store.context import Concatenating, OutputContext
 from transforms.store.outcome import Outcome
 from transforms.store.overlap import is_also_input, own_files
 from transforms.store.publish import publish, published, scratch_for
@@ -110,7 +112,11 @@ class Writing:
             if not (plan.skipped or self._has_failed(diagnostics, context)):
                 spilled = [item for item in ordered if isinstance(item, SpilledBatch)]
                 notes = [note for note in self._notes(spilled, plan) if note is not None]
-                tasks = list(self.node.writer(context).plan(notes, diagnostics))
+                writer = self.node.writer(context)
+                tasks = list(writer.plan(notes, diagnostics))
+                lead = writer.lead(tasks[0]) if isinstance(writer, Concatenating) else None
+                if lead is not None:
+                    in_place.begin(context.scratch, len(tasks), lead, is_store(context.output))
                 rejects.spool(diagnostics, context.scratch)
         progress.listener.expect(progress.WRITING, len(tasks))
         yield from (RenderTask(plan.id.child(n), context, task) for n, task in enumerate(tasks))
@@ -153,10 +159,12 @@ class Writing:
     def render(self, task: RenderTask | CommitPlan) -> RenderedPart | CommitPlan:
         if isinstance(task, CommitPlan):
             return task
-        diagnostics, part = Diagnostics(), None
-        with caught(diagnostics, task.context.output):
-            part = self.node.writer(task.context).render(task.task, diagnostics)
-            rejects.spool(diagnostics, task.context.scratch)
+        context, diagnostics, part = task.context, Diagnostics(), None
+        with caught(diagnostics, context.output):
+            with in_place.scratch_of_part(context.scratch, task.id.number[-1]) as scratch:
+                writer = self.node.writer(replace(context, scratch=scratch))
+                part = writer.render(task.task, diagnostics)
+            rejects.spool(diagnostics, context.scratch)
         progress.listener.advance(progress.WRITING, 1)
         return RenderedPart(task.id, part, diagnostics)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from transforms.diagnostics.totals import Diagnostics
 from transforms.io.scratch import Scratch, Span
@@ -91,3 +91,11 @@ class Writer(Protocol):
 
     def assemble(self, parts: list[Any], diagnostics: Diagnostics) -> Draft:
         """All parts, in planned order. There may be none."""
+
+
+@runtime_checkable
+class Concatenating(Protocol):
+    """A Writer whose artefact may be its tasks' parts end to end."""
+
+    def lead(self, task: Any) -> int | None:
+        """How many bytes come before the first part. None where the parts are not simply joined."""

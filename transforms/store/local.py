@@ -18,6 +18,7 @@ from transforms.diagnostics.rejects import REJECTS
 from transforms.io import access
 from transforms.io.scratch import Scratch, Span
 from transforms.io.segments import Segment, length
+from transforms.store import in_place, page_cache
 
 _RUN_ATTRIBUTE = "user.simhydrate.run"
 _LOCK = ".lock"
@@ -28,6 +29,8 @@ class LocalDisk:
 
     def stage(self, segments: Sequence[Segment], scratch: Scratch) -> list[str]:
         segments = [segment for segment in segments if length(segment)]
+        if whole := in_place.complete(segments):
+            segments = [whole]
         if len(segments) == 1 and (linked := _link(segments[0], scratch)):
             return [linked]
         path, stream = scratch.create()
@@ -36,6 +39,7 @@ class LocalDisk:
             for segment in segments:
                 if isinstance(segment, Span):
                     _append(segment, stream)
+                    page_cache.release(path, stream.tell())
                 else:
                     stream.write(segment)
         return [path]

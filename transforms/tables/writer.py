@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from transforms.columns.rows import Rows
 from transforms.config.nodes import TableConfig
 from transforms.diagnostics.totals import Diagnostics
 from transforms.io.scratch import Span
-from transforms.io.segments import Segment
+from transforms.io.segments import Segment, length
 from transforms.store.context import Draft, OutputContext
 from transforms.store.disks import consolidated
 from transforms.tables import headers, increments, slices
@@ -124,6 +125,13 @@ class TableWriter:
         if self.encoding.is_typed:
             return target.schema(file.removeprefix("."))
         return outline.headers.get(file)
+
+    def lead(self, task: SliceTask) -> int | None:
+        config, outline, part = self.config, task.outline, Span("", 0, 1 << 20)
+        if self.encoding.is_typed or config.num_shards or config.is_split or self.context.previous:
+            return None
+        segments = self.encoding.join({self.target.key: [part]}, outline.headers.get(""))
+        return sum(map(length, takewhile(lambda each: isinstance(each, bytes), segments)))
 
     def render(self, task: SliceTask, diagnostics: Diagnostics) -> TablePart:
         outline, target = task.outline, self.target.with_columns(task.outline.names)
