@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 PIP = $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-flink test-airflow lint bench fuzz protos generated lock
+.PHONY: demo test test-beam test-flink test-airflow lint bench fuzz protos generated lock
 
 ## Hydrate the built-in sample, into out/.
 demo: $(VENV)/.runtime
@@ -14,6 +14,22 @@ demo: $(VENV)/.runtime
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
+
+OLDEST_BEAM = $(shell sed -n 's/.*"apache-beam>=\([0-9.]*\),.*/\1/p' setup.py)
+UV = UV_NATIVE_TLS=1 .cache/uv/bin/uv
+
+## Each in a fresh environment, with no lock file.
+test-beam: .cache/uv/bin/uv
+	for beam in apache-beam==$(OLDEST_BEAM) apache-beam; do \
+	    $(UV) venv --quiet --clear --python $(PYTHON) .cache/beam && \
+	    $(UV) pip install --quiet --compile-bytecode --python .cache/beam $$beam grpcio-tools -e '.[test,yaml]' && \
+	    $(UV) pip freeze --python .cache/beam | grep apache-beam && \
+	    .cache/beam/bin/python -m pytest -q -n auto tests/transforms $(ARGS) || exit; \
+	done
+
+.cache/uv/bin/uv:
+	$(PYTHON) -m venv .cache/uv
+	.cache/uv/bin/python -m pip --quiet --disable-pip-version-check install uv
 
 ## Needs Linux, Java 17, Maven and iproute2. Beam's servers bind every interface, so the tests run
 ## in a network namespace that has only loopback.
@@ -30,10 +46,9 @@ test-airflow: .cache/airflow/.ready
 	AIRFLOW_HOME=$(CURDIR)/.cache/airflow/home NO_GCE_CHECK=true \
 	    .cache/airflow/bin/python -m pytest -q --noconftest -o addopts= tests/airflow/check_dag.py
 
-.cache/airflow/.ready: tests/airflow/requirements.txt
-	$(PYTHON) -m venv .cache/airflow
-	.cache/airflow/bin/python -m pip --quiet --disable-pip-version-check install uv
-	UV_NATIVE_TLS=1 .cache/airflow/bin/uv pip install --quiet --python .cache/airflow -r $<
+.cache/airflow/.ready: tests/airflow/requirements.txt .cache/uv/bin/uv
+	$(UV) venv --quiet --clear --python $(PYTHON) .cache/airflow
+	$(UV) pip install --quiet --python .cache/airflow -r $<
 	@touch $@
 
 ## ARGS are libFuzzer's. A crashing input is saved as .cache/fuzz-crash-*.

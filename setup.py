@@ -33,6 +33,7 @@ setup(
     ],
     extras_require={
         "gcp": ["apache-beam[gcp]"],
+        "yaml": ["apache-beam[yaml]"],
         "codecs": ["av>=14"],
         "test": ["hypothesis", "pandas", "playwright", "pyproj", "pytest", "pytest-xdist", "scapy"],
         # opendis is a reference for tests and benchmarks. requirements.lock lifts its numpy pin.
