@@ -22,7 +22,7 @@ from apache_beam.transforms.window import (
     TimestampedValue,
 )
 from apache_beam.typehints import KV, Union
-from apache_beam.utils.timestamp import MIN_TIMESTAMP, Timestamp
+from apache_beam.utils.timestamp import Timestamp
 
 from transforms.diagnostics.totals import Diagnostics
 from transforms.elements import Lineage, checked, hint_for, with_lineage
@@ -32,7 +32,7 @@ from transforms.fold.shares import BucketAccumulator, MergeTask, RunShare
 from transforms.fold.state import Fold, Partial
 from transforms.nodes.base import FoldNode
 from transforms.packets.batch import BatchId, PacketBatch
-from transforms.plumbing import ByCapture, capture_key, is_repeat, is_whole, routed, split
+from transforms.plumbing import ByCapture, capture_key, is_real, is_repeat, is_whole, routed, split
 from transforms.steps.folding import Folding, SortedRun
 from transforms.steps.reports import NodeReport, Output, Reader
 from transforms.steps.results import FoldState
@@ -149,7 +149,7 @@ class _Observe(beam.DoFn):
         self, batch: Any, time: Any = beam.DoFn.TimestampParam, window: Any = beam.DoFn.WindowParam
     ) -> Iterator[Any]:
         fn, diagnostics = self._window_fn, Diagnostics()
-        by_packet = time <= MIN_TIMESTAMP + 1 and isinstance(fn, FixedWindows | SlidingWindows)
+        by_packet = not is_real(time) and isinstance(fn, FixedWindows | SlidingWindows)
         if by_packet and is_repeat(fn, window, time):
             return
         if checked(batch, self._name, PacketBatch).error:

@@ -8,7 +8,8 @@ from typing import Any
 
 import apache_beam as beam
 from apache_beam.metrics import Metrics
-from apache_beam.transforms.window import SlidingWindows
+from apache_beam.transforms.window import GlobalWindow, SlidingWindows
+from apache_beam.utils.timestamp import MIN_TIMESTAMP, Timestamp
 
 from transforms.diagnostics.totals import Diagnostics
 from transforms.steps.reports import NodeReport, ReadReport
@@ -105,6 +106,11 @@ def capture_key(name: str) -> bytes:
 def is_whole(elements: beam.PCollection) -> bool:
     """Whether a PCollection has an end, and is in one window."""
     return bool(elements.is_bounded and elements.windowing.is_default())
+
+
+def is_real(time: Timestamp) -> bool:
+    """Whether an element was given a time. If not, it is at one end of the global window."""
+    return bool(MIN_TIMESTAMP + 1 < time < GlobalWindow().max_timestamp() - 1)
 
 
 def is_repeat(window_fn: Any, window: Any, timestamp: Any) -> bool:
