@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 PIP = $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-beam test-flink test-airflow lint bench fuzz protos generated lock
+.PHONY: demo test test-slow test-beam test-flink test-airflow lint bench fuzz protos generated lock
 
 ## Hydrate the built-in sample, into out/.
 demo: $(VENV)/.runtime
@@ -13,7 +13,10 @@ demo: $(VENV)/.runtime
 	@echo "Open out/report.html in a browser. The table is out/pdu.csv."
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.dev
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m slow $(ARGS)
 
 OLDEST_BEAM = $(shell sed -n 's/.*"apache-beam>=\([0-9.]*\),.*/\1/p' setup.py)
 UV = UV_NATIVE_TLS=1 .cache/uv/bin/uv

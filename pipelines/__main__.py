@@ -39,8 +39,8 @@ def main(argv: list[str]) -> int:
         print(f"Error: There is no command {argv[0]!r}.{hint}", file=sys.stderr)
         return 2
     print("simhydrate turns simulation captures into tables, audio and entity histories.\n")
-    for name, each in by_name.items():
-        print(f"  python -m pipelines{'.' if name in _modules() else ' '}{name:<11} {each.summary}")
+    for each in by_name.values():
+        print(f"  {each.program:<31} {each.summary}")
     print("\nEach takes --help. To see what a capture holds, start with info.")
     return 0
 

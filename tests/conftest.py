@@ -1,5 +1,6 @@
 """Settings for every test: seeded Hypothesis, and no network beyond loopback."""
 
+import gc
 import ipaddress
 import os
 import sys
@@ -52,3 +53,8 @@ def sample(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sample")
     write_sample(str(folder), SampleOptions(entities=16, duration=180, talk_share=0.2))
     return folder
+
+
+def pytest_collection_finish():
+    """Keeps the garbage collector from walking all that was imported, again and again."""
+    gc.freeze()

@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any, NoReturn, TypeVar
 
 from pydantic.alias_generators import to_camel
@@ -54,6 +55,12 @@ class Command:
     @property
     def fields(self) -> list[str]:
         return [name for model in self.sections.values() for name in model.model_fields]
+
+    @property
+    def program(self) -> str:
+        """How it is run. A node type need not have a module of its own here."""
+        joint = "." if find_spec(f"pipelines.{self.name}") else " "
+        return f"python -m pipelines{joint}{self.name}"
 
     def start(self, argv: Sequence[str] | None = None) -> NoReturn:
         """Runs the command as this process's one job."""
@@ -106,7 +113,7 @@ class Command:
             raise ConfigError(f"Unknown flag {unknown[0]}.{hint or ' --help lists the flags.'}")
 
     def _parser(self) -> argparse.ArgumentParser:
-        program = f"python -m pipelines.{self.name}"
+        program = self.program
         examples = "".join(f"\n  {program} {example}" for example in self.examples)
         parser = _Parser(
             prog=program,

@@ -5,6 +5,7 @@ import random
 import subprocess
 
 import numpy as np
+import pytest
 
 from tests.support import outside, sound
 from tests.support.captures import START, packet
@@ -16,6 +17,7 @@ def level(value, ms=20, rate=8000, **radio):
     return signal(np.full(count, value, ">i2").tobytes(), 4, rate, count, **radio)
 
 
+@pytest.mark.slow
 def test_clicks_keep_their_times_over_an_hour():
     chance, sent, clicks = random.Random(0), [], {"a": [], "b": [], "c": []}
     for (origin, own), rate in zip(clicks.items(), (8000, 11_025, 16_000), strict=True):

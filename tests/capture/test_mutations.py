@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import fuzzing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("container", ["pcap", "pcapng", "dislog", "raw", "bundle", "json", "gzip"])
 def test_damage_gives_only_rejects_or_a_message(container):

@@ -2,6 +2,8 @@ import json
 import shlex
 import shutil
 
+import pytest
+
 from tests.support import outside, pdus, stores
 from tests.support.captures import START, bundle, pcap
 from tests.support.commands import run
@@ -28,6 +30,7 @@ def test_gaps_radios_damage_and_names_that_would_steer_a_terminal(tmp_path):
     assert "cut to 50" in text and "\\x1b[2J" in text
 
 
+@pytest.mark.slow
 def test_its_commands_are_ready_to_paste(sample, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(sample, "day one")

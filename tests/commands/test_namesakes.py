@@ -9,6 +9,8 @@ import pytest
 from tests.support import rings
 from tests.support.commands import run
 
+pytestmark = pytest.mark.slow
+
 
 def node(name, **keys):
     table = {"targetProtoType": "PDU", "outputFormat": "csv"}

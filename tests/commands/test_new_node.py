@@ -16,6 +16,8 @@ from tests.support.engine import wait_for
 from tests.support.outside import ROOT
 from tests.support.pdus import entity_state, transmitter
 
+pytestmark = pytest.mark.slow
+
 # A node with several parents.
 SIZES = '''
 import json

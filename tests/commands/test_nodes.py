@@ -40,6 +40,7 @@ def test_the_bare_command_runs_the_sample_and_opens_no_connection(tmp_path):
     ("target", "ending"),
     [("PDU", ".csv"), ("SimulationFrame", ".ndjson"), ("SignalPDU", ".zip"), (None, ".json")],
 )
+@pytest.mark.slow
 def test_any_number_of_workers_and_batches_gives_the_same_bytes(
     target, ending, sample, tmp_path, monkeypatch
 ):

@@ -10,6 +10,8 @@ from tests.support.commands import run
 from tests.support.outside import ROOT
 from transforms import ConfigError, HydrateProtobuf, ReadBundles, WriteArtefact, local_pipeline
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def capture(tmp_path, monkeypatch):

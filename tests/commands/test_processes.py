@@ -11,6 +11,8 @@ from tests.support.commands import Result, offline, spawn
 from tests.support.outside import ROOT
 from tests.support.plain_rows import strict_json
 
+pytestmark = pytest.mark.slow
+
 TEMPLATE = ROOT / "templates" / "sessions" / "debrief.json"
 PDUS = "hydrate", "--target_proto_type=PDU"
 

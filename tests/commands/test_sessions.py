@@ -11,6 +11,8 @@ from tests.support.plain_rows import strict_json
 from tests.support.stores import chunk, current, latest
 from transforms.io import files
 
+pytestmark = pytest.mark.slow
+
 DEBRIEF, LIVE = (ROOT / "templates" / "sessions" / f"{name}.json" for name in ("debrief", "live"))
 
 

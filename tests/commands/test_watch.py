@@ -16,6 +16,8 @@ from tests.support.commands import offline, run
 from tests.support.stores import current, latest, replay
 from transforms.io import files
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("command", "stop"), [("hydrate", "SIGINT"), ("session", "SIGTERM")])
 def test_it_follows_a_ring_of_pcaps_and_stops_cleanly(command, stop, tmp_path):

@@ -40,7 +40,7 @@ _ENDINGS = {
 CASES = [f"{line} --output=out.{ending}" for line, own in _ENDINGS.items() for ending in own]
 
 
-def digests(case):
+def digests(case, run=run):
     """By name, the size and SHA-256 of each file that the command line writes."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         shutil.copytree(HERE / "capture", "capture")

@@ -20,6 +20,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_examples(page, sample, tmp_path):
     """Each page starts with what the README's commands leave in out/."""
     shutil.copytree(sample, tmp_path / "out" / "sample")

@@ -13,6 +13,8 @@ from pipelines.cli.reference import FLEX
 from tests.support.commands import offline
 from tests.support.outside import ROOT, program
 
+pytestmark = pytest.mark.slow
+
 PACKAGES = ("pipelines", "transforms", "protos")
 PIP = (sys.executable, "-m", "pip", "-q", "--disable-pip-version-check")
 ALONE = ("--no-deps", "--no-build-isolation", "--no-index")

@@ -10,6 +10,8 @@ from tests.support.captures import START, bundle, entity, frame, packet, pcap
 from tests.support.commands import run
 from transforms.report import tracks
 
+pytestmark = pytest.mark.slow
+
 UNITS = "byId('map').data.filter(t => t.meta === 'units').flatMap(t => t.x)"
 
 

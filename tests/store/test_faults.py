@@ -24,6 +24,8 @@ from transforms.steps.inputs import Capture, OutputSpec
 from transforms.store import runs
 from transforms.store.outcome import RaceError
 
+pytestmark = pytest.mark.slow
+
 CSV = KINDS["pdu-csv"][0]
 
 

@@ -35,6 +35,7 @@ def store(root):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_any_split_into_runs(kind, root, monkeypatch):
     monkeypatch.setattr(ledger, "MAX_RECENT", 2)
 

@@ -15,6 +15,8 @@ from transforms.io import files, gcs
 from transforms.io.scratch import Scratch, Span
 from transforms.store.disks import disk_for
 
+pytestmark = pytest.mark.slow
+
 CSV = KINDS["pdu-csv"][0]
 PDUS = {"name": "pdus", "type": "hydrate-protobuf", "configuration": {"targetProtoType": "PDU"}}
 TEMPLATE = {"nodes": [{"name": "capture", "type": "input-node"}, PDUS | {"parents": ["capture"]}]}

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from importlib import import_module
 from typing import NamedTuple
+from unittest import mock
 
 from tests.support.outside import ROOT
 
@@ -29,6 +30,14 @@ def run(command, *arguments):
         except SystemExit as stop:
             code = stop.code
     return Result(code, out.getvalue(), err.getvalue())
+
+
+def run_in_a_loop(command, *arguments):
+    """A node's command with its steps in a plain loop, as under --watch."""
+    from transforms.steps.inline import run_nodes
+
+    with mock.patch("pipelines.cli.node._on_beam", lambda _, *capture: run_nodes(*capture)):
+        return run(command, *arguments)
 
 
 OFFLINE = ROOT / "tests" / "support" / "offline"

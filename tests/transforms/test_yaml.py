@@ -4,6 +4,7 @@ import json
 
 import apache_beam as beam
 import pyarrow.parquet as pq
+import pytest
 import yaml
 from apache_beam.yaml import main
 
@@ -23,6 +24,7 @@ def test_every_transform_is_provided():
     assert provider["transforms"] == {name: f"transforms.{name}" for name in names}
 
 
+@pytest.mark.slow
 def test_the_example(sample, tmp_path):
     variables = json.dumps({"input": str(sample), "output": str(tmp_path)})
     flags = f"--yaml_pipeline_file={FOLDER / 'shots.yaml'}", f"--jinja_variables={variables}"
