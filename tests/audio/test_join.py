@@ -89,6 +89,7 @@ def talk(chance, origin, radio, jitter):
 
 @given(st.integers(0), st.booleans(), st.booleans())
 @settings(max_examples=20)
+@pytest.mark.slow
 def test_any_cuts_and_any_order_of_arrival_give_the_bytes_of_a_replay(seed, by_radio, shuffled):
     chance = random.Random(seed)
     radios = [(origin, radio) for origin in "ab" for radio in range(1, 3 if by_radio else 2)]

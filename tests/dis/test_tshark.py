@@ -83,6 +83,7 @@ def invented():
                 yield pdu
 
 
+@pytest.mark.slow
 def test_public_pdus(public):
     names, types = compare([pdu for own in public.values() for pdu in own])
     assert_same_meaning(names)

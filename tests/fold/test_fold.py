@@ -131,6 +131,7 @@ def combined(combine, inputs, chance):
 
 
 @given(CHUNKS, st.integers(), st.sampled_from([1, 32]))
+@pytest.mark.slow
 def test_incremental_runs_in_any_order_of_arrival(chunks, seed, most_added):
     names = random.Random(seed).sample(sorted(chunks), len(chunks))
     with nodes.folder() as folder, pytest.MonkeyPatch.context() as patch:

@@ -40,6 +40,7 @@ def assert_same(typed, row):
 
 
 @pytest.mark.parametrize("target", ["PDU", "SimulationFrame", "GazeComponent", "FolderUploadData"])
+@pytest.mark.slow
 def test_every_tabular_target(target, sample):
     rows = nodes.rows(sample, target)
     assert len(rows) > 10

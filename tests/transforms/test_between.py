@@ -51,6 +51,7 @@ def expected(source, ending):
 @pytest.mark.parametrize("ending", NODES)
 @pytest.mark.parametrize("place", ["batches", "results"])
 @pytest.mark.parametrize("keep", [True, False])
+@pytest.mark.slow
 def test_a_filter(keep, place, ending, capture, out):
     steps = [NODES[ending](), WriteArtefact(out / f"a{ending}")]
     steps.insert(place == "results", beam.Filter(lambda _: keep) | beam.Reshuffle())
@@ -72,6 +73,7 @@ def test_packets_are_filtered_within_their_batches(capture):
 
 
 @pytest.mark.parametrize("ending", NODES)
+@pytest.mark.slow
 def test_flattened_captures_are_one(ending, capture, out):
     with batch() as pipeline:
         both = [pipeline | name >> ReadBundles(capture / name) for name in "12"]

@@ -50,6 +50,7 @@ def test_dropping_every_batch_drops_no_reject(damaged):
 
 @pytest.mark.parametrize("last", [ToRows, ToTables, WriteArtefact])
 @pytest.mark.parametrize("target", ["PDU", "SimulationFrame", None])
+@pytest.mark.slow
 def test_counters_equal_the_summary(target, last, damaged, tmp_path):
     output = tmp_path / "out.json"
     outcome = nodes.hydrate(damaged, output, target) if target else nodes.fold(damaged, output)
@@ -76,6 +77,7 @@ def test_counters_equal_the_summary(target, last, damaged, tmp_path):
         ("absent", {}, "No file matches"),
     ],
 )
+@pytest.mark.slow
 def test_rows_fail_where_a_command_would(source, keys, said, node, capture, tmp_path):
     bundle(tmp_path / "noise", [packet(b"not a PDU")])
     config = keys | (PDUS if node is HydrateProtobuf else {})

@@ -69,6 +69,7 @@ def exactly(expected):
 
 
 @pytest.mark.parametrize("name", NODES)
+@pytest.mark.slow
 def test_rows_are_those_of_the_json_output(name, tmp_path):
     transform, model, keys = NODES[name]
     expected = json_rows(EVERYTHING, tmp_path, model, keys)
@@ -81,6 +82,7 @@ def test_rows_are_those_of_the_json_output(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", [name for name in NODES if "entities" not in name])
+@pytest.mark.slow
 def test_tables_are_the_parquet_output(name, tmp_path):
     transform, model, keys = NODES[name]
     nodes.run(model, EVERYTHING, tmp_path / "out.parquet", **keys)
