@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +24,7 @@ Line = Sequence[object]
 class Run(NamedTuple):
     seconds: float
     mib: float
-    """The most resident memory that its processes held at once. Shared pages count twice."""
+    """Its peak resident size."""
     said: str
 
     def __str__(self) -> str:
@@ -46,35 +43,14 @@ def once(line: Line, cwd: Path | None = None) -> Run:
         process = subprocess.Popen(
             list(map(str, line)), stdout=subprocess.DEVNULL, stderr=log, cwd=cwd, env=environment
         )
-        totals = [0]
-        ended = threading.Event()
-        threading.Thread(target=_watch_children, args=(process.pid, totals, ended)).start()
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
-        ended.set()
         log.seek(0)
         said = log.read()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{' '.join(map(str, line))} failed:\n{said}")
-    return Run(seconds, max(usage.ru_maxrss, *totals) / 1024, said)
-
-
-def _watch_children(pid: int, totals: list[int], ended: threading.Event) -> None:
-    """Keeps noting the KiB that the process and its children hold.
-
-    One whose peak rose since the last look counts with that peak, so a brief one is not missed.
-    """
-    peaks: dict[str, int] = {}
-    while not ended.wait(0.1):
-        with suppress(OSError, ValueError):
-            total = 0
-            for n in (str(pid), *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()):
-                status = Path(f"/proc/{n}/status").read_text()
-                peak, now = map(int, re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", status))
-                total += peak if peak > peaks.get(n, 0) else now
-                peaks[n] = peak
-            totals.append(total)
+    return Run(seconds, usage.ru_maxrss / 1024, said)
 
 
 def clear() -> None:
